@@ -1,0 +1,1 @@
+"""The models. `registry` lists them; `contract` says what each must provide."""

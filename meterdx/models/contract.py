@@ -1,0 +1,57 @@
+"""What a model is given, and what it must leave behind.
+
+A model is a module with one function, `fit(lesson, folder) -> Fitted`. It writes the trained model
+into `folder` as `model.onnx`: one float32 input of shape (rows, features) and one output of shape
+(rows, fault types). A higher score means a likelier type; `meterdx.calibration` turns scores into
+probabilities, so logits, capsule lengths and SVM margins all serve.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meterdx.settings import Training
+
+MODEL_FILE = "model.onnx"
+
+Floats = NDArray[np.float32]
+Labels = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Examples:
+    x: Floats  # (rows, features)
+    y: Labels  # (rows,), fault type numbers; a type may have no rows
+    weight: Floats  # (rows,), with mean 1
+
+
+@dataclass(frozen=True)
+class Lesson:
+    train: Examples
+    # Real rows for early stopping, weighted to the training rows' mix of types. None in a refit.
+    validation: Examples | None
+    classes: int
+    # The first `one_hot` features are 0/1 (fractions after SMOTE). The rest are numbers in [0, 1].
+    one_hot: int
+    training: Training
+    seed: int
+    threads: int
+    # Seconds to learn in. At the limit a model keeps its best state so far.
+    time_limit: float
+    # In a refit, the first fit's `Fitted.chosen`.
+    chosen: dict[str, float] = field(default_factory=dict)
+    progress: Callable[[str], None] = lambda _: None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    # Seconds of learning, pretraining included, imports and export aside.
+    seconds: float
+    # What validation decided, such as the number of epochs.
+    chosen: dict[str, float] = field(default_factory=dict)
+    # Values per epoch, under "loss", "validation_loss", "accuracy" and "validation_accuracy".
+    curves: dict[str, list[float]] = field(default_factory=dict)
+    # Sentences for the leaderboard, such as a time limit that was reached.
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""One thin Prefect task per stage: paths in, paths out, dashboard artifacts."""

@@ -1,0 +1,1 @@
+"""The papers' neural networks. No other package imports Keras or TensorFlow."""

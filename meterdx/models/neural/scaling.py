@@ -1,0 +1,26 @@
+"""Fixed shifts and scales, measured on the training rows and stored with the network."""
+
+import keras
+import numpy as np
+
+from meterdx.models.contract import Floats, Lesson
+
+# A column that barely varies in training must not be blown up when it does vary later.
+MIN_SPREAD = 0.1
+# About the spread of a common level's 0/1 column.
+NUMBER_SPREAD = 0.5
+
+
+def rescaling(mean: Floats, scale: Floats | float) -> keras.Layer:
+    """(rows, columns) -> the same, as `(x - mean) * scale`."""
+    scales = np.broadcast_to(np.float32(scale), mean.shape)
+    return keras.layers.Rescaling(scales, -mean * scales)
+
+
+def input_scaling(lesson: Lesson, first: int = 0) -> keras.Layer:
+    """Centres the features from column `first` on, and gives the numbers one spread."""
+    x = lesson.train.x
+    scale = np.ones(x.shape[1], np.float32)
+    spread = x[:, lesson.one_hot :].std(axis=0)
+    scale[lesson.one_hot :] = NUMBER_SPREAD / np.maximum(spread, MIN_SPREAD)
+    return rescaling(x.mean(axis=0)[first:], scale[first:])

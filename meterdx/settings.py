@@ -47,10 +47,29 @@ class Columns(Section):
     fault_source: str | None = None
     batch: str | None = None
 
+    @model_validator(mode="after")
+    def _name_each_feature_once(self) -> Self:
+        names = [*(self.categorical or ()), *self.numeric]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"the feature '{name}' is named twice")
+            if not name.strip() or name.startswith(("_", "^")) or name == "*":
+                raise ValueError(f"write the feature '{name}' starting with a letter or digit")
+        return self
+
 
 class Reading(Section):
     encoding: str | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+
+    @model_validator(mode="after")
+    def _know_the_encoding(self) -> Self:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"unknown encoding '{self.encoding}'; try 'gb18030'") from None
+        return self
 
 
 class Screening(Section):

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from meterdx.errors import MeterdxError
+from meterdx_cli import exports
 from meterdx_cli.terminal import console, print_json
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -13,6 +14,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def meterdx() -> None:
     """Learn from exports of failed meters, and tell crews which fault each one probably has."""
+
+
+app.command()(exports.check)
+app.command()(exports.forget)
 
 
 def main() -> None:

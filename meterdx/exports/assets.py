@@ -1,0 +1,24 @@
+"""Asset numbers: kept exactly as written, and trusted as an identity only when undamaged."""
+
+import polars as pl
+
+from meterdx.exports.values import BLANK, plain, unwrap
+
+# A spreadsheet keeps 15 digits. It shows the loss as an exponent, a ".0" or a tail of zeros.
+DAMAGED = r"(?i)^(?:\d(?:[.,]\d+)?e\+\d+|\d[.,]\d+e\d+|\d{16,}\.0+|[1-9]\d{14}0{4,})$"
+PLACEHOLDER = r"^(?:0+|\?+|#+|none|unknown|未知|无)$"
+
+
+def read_assets(values: pl.Series) -> pl.Series:
+    if values.str.contains("^[0-9](?:[0-9A-Za-z-]*[0-9])?$").all():
+        return values
+    text = unwrap(values).str.strip_chars()
+    return text.set(text.str.contains(BLANK).fill_null(False), None)
+
+
+def identity(assets: pl.Series) -> pl.Series:
+    """What two spellings of one asset number share; null for a blank or damaged one."""
+    text = plain(assets).str.to_lowercase()
+    unusable = text.str.contains(DAMAGED) | text.str.contains(PLACEHOLDER)
+    key = text.str.replace(r"^'?0*([0-9]+)(?:\.0)?$", "$1")
+    return key.set(unusable.fill_null(False), None)

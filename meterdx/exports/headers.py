@@ -1,0 +1,168 @@
+"""Which row is the header, and which header plays which role."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from meterdx.errors import InputError
+from meterdx.exports.table import Table
+from meterdx.schema import ASSET, ATTRIBUTES, FAULT_DATE, FAULT_TYPE, OPERATION_DATE, ROLES
+from meterdx.settings import Columns
+
+# Best first, after the canonical name. DETECT_DATE is absent on purpose: it is the day a meter
+# was verified before installation. So are bare words such as "status" and "type", which may be
+# the work order's and so give away the answer.
+ALIASES = {
+    ASSET: "asset_no asset_num asset_id equip_id equipment_id meter_number meter_no meter_id "
+    "serial_number serial_no 资产编号 资产号 电能表资产编号 电能表编号 电表编号 设备编号 表号",
+    "equipment_type": "sort_code equip_type device_type meter_type 设备类型 设备类别 电能表类型",
+    "equipment_status": "equip_status device_status meter_status 设备状态 电能表状态",
+    "equipment_specification": "spec_code equipment_spec meter_specification 设备规格 规格型号 规格",
+    "communication_mode": "comm_mode communication_method 通讯方式 通信方式",
+    "manufacturer": "manufacturer_code manufacturer_name supplier vendor 生产厂家 制造单位 "
+    "制造厂家 生产厂商 制造商 厂家 供应商",
+    "power_supply_unit": "org_no org_name supply_unit 供电单位 供电单位编号 供电单位名称",
+    "fault_source": "failure_source 故障来源",
+    "batch": "arrive_batch_no batch_no batch_number delivery_batch 到货批次号 到货批次 批次号 批次",
+    OPERATION_DATE: "inst_date install_date installation_date date_installed in_service_date "
+    "commissioning_date operation_time 投运日期 投运时间 安装日期 安装时间",
+    FAULT_DATE: "failure_date date_of_fault date_of_failure fault_time failure_time "
+    "故障日期 故障时间 故障发生日期 故障发生时间",
+    FAULT_TYPE: "failure_type type_of_fault fault_category 故障类型 故障类别 故障分类",
+}
+
+
+def key(header: str) -> str:
+    """A header without its case, spacing and punctuation."""
+    folded = unicodedata.normalize("NFKC", header).casefold()
+    return re.sub(r"[\W_]+", "", folded) or folded.strip()
+
+
+KEYS = {role: [key(name) for name in (role, *ALIASES[role].split())] for role in ROLES}
+ROLE_OF = {name: role for role, names in KEYS.items() for name in names}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A record column. `header` is set if the settings insist on one."""
+
+    name: str
+    keys: tuple[str, ...]
+    header: str | None = None
+    numeric: bool = False
+    named: bool = False
+
+
+def wanted_columns(columns: Columns) -> list[Wanted]:
+    """The record's columns under these settings, in their order."""
+    given = {role: header for role in ROLES if (header := getattr(columns, role))}
+    role_of = {name: role for name, role in ROLE_OF.items() if role not in given}
+    role_of |= {key(role): role for role in ROLES}
+    role_of |= {key(header): role for role, header in given.items()}
+
+    def role_column(role: str) -> Wanted:
+        if role in given:
+            return Wanted(role, (key(given[role]),), given[role], named=True)
+        return Wanted(role, tuple(KEYS[role]))
+
+    features: dict[str, Wanted] = {}
+    for name in (*(columns.categorical or ()), *columns.numeric):
+        role, numeric = role_of.get(key(name)), name in columns.numeric
+        if role == FAULT_TYPE or key(name) == key(FAULT_TYPE):
+            raise InputError(
+                f"Bad settings. '{name}' is the fault type, so it cannot be a feature: it is the "
+                "answer. Take it out of columns.categorical and columns.numeric."
+            )
+        if role in ATTRIBUTES and role not in features:
+            own = () if role in given or key(name) == key(role) else (key(name),)
+            known = role_column(role)
+            features[role] = Wanted(role, (*own, *known.keys), known.header, numeric, True)
+        elif name in ROLES:
+            raise InputError(f"Bad settings. '{name}' already has a role and cannot be a feature.")
+        else:
+            features[name] = Wanted(name, (key(name),), name, numeric, True)
+    if columns.categorical is None:
+        features = {role: role_column(role) for role in ATTRIBUTES} | features
+    dates_and_type = map(role_column, (OPERATION_DATE, FAULT_DATE, FAULT_TYPE))
+    return [role_column(ASSET), *features.values(), *dates_and_type]
+
+
+def _spellings(header: str) -> list[str]:
+    """Keys for a header, and for its parts in `故障日期(FAULT_DATE)` or `t.fault_date`."""
+    plain = unicodedata.normalize("NFKC", header).strip()
+    bracketed = re.fullmatch(r"(.+?)\s*[(\[](.*)[)\]]\W*", plain, flags=re.DOTALL)
+    qualified = re.fullmatch(r"\w+\.([^\W\d]\w+)", plain)
+    part = bracketed or qualified
+    return [key(plain), *([key(part[1])] if part else [])]
+
+
+def recognised(row: Iterable[str | None], columns: Columns) -> set[str]:
+    """The record columns that a row would name, were it the header."""
+    found = {name for cell in row if cell and len(cell) < 200 for name in _spellings(cell)}
+    roles = {ROLE_OF[name] for name in found if name in ROLE_OF}
+    return roles | {each.name for each in wanted_columns(columns) if found & set(each.keys)}
+
+
+def find_header(rows: Sequence[Sequence[str | None]], columns: Columns) -> tuple[int, set[str]]:
+    """The first of the rows that name the most record columns, and those columns."""
+    named = [recognised(row, columns) for row in rows] or [set()]
+    best = max(named, key=len)
+    if not best:
+        widths = [sum(map(bool, row)) for row in rows] or [0]
+        return widths.index(max(widths)), best
+    return named.index(best), best
+
+
+def assign(
+    table: Table, columns: Columns, needed: Iterable[str], fallback: Mapping[str, str]
+) -> dict[str, int]:
+    """The position of each record column that the table has."""
+    wanted = wanted_columns(columns)
+    spellings = [_spellings(header) for header in table.header]
+    given = {key(header) for role in ROLES if (header := getattr(columns, role))}
+    taken: dict[str, int] = {}
+    for each in wanted:
+        earlier = [key(fallback[each.name])] if each.name in fallback else []
+        keys = [name for name in each.keys if each.header or name not in given] + earlier
+        found = _match(spellings, keys)
+        exact = [at for at in found if table.header[at] == each.header]
+        found = exact or found
+        if any(not table.column(at).equals(table.column(found[0])) for at in found[1:]):
+            rivals = " and ".join(f"'{table.header[at]}' (column {at + 1})" for at in found)
+            raise InputError(f"{rivals} could each be {each.name}. Rename or remove one.")
+        if found:
+            taken[each.name] = found[0]
+    for name, position in taken.items():
+        if name != FAULT_TYPE and position == taken.get(FAULT_TYPE):
+            raise InputError(
+                f"'{table.header[position]}' is the fault type, so it cannot also be {name}."
+            )
+    if missing := [name for name in dict.fromkeys(needed) if name not in taken]:
+        raise InputError(_lacks(missing, wanted, table.header))
+    return taken
+
+
+def _match(spellings: list[list[str]], keys: list[str]) -> list[int]:
+    for part in (0, -1):
+        for name in keys:
+            if found := [at for at, each in enumerate(spellings) if each[part] == name]:
+                return found
+    return []
+
+
+def _lacks(missing: list[str], wanted: list[Wanted], header: Sequence[str]) -> str:
+    headers = {each.name: each.header for each in wanted}
+    names = [
+        f"{name} ('{headers[name]}')" if headers.get(name) not in (None, name) else name
+        for name in missing
+    ]
+    shown = ", ".join(repr(name[:40]) for name in header[:30] if name) or "none"
+    message = f"it has no column for {', '.join(names)}. Its headers are: {shown}."
+    if missing[0] not in ROLES:
+        return f"{message} Export that column too, or change the features under [columns]."
+    unknown = {key(name): name for name in header if key(name) not in ROLE_OF}
+    near = difflib.get_close_matches(key(missing[0]), unknown, n=1)
+    example = unknown[near[0]] if near else "HEADER"
+    return f'{message} If one of them is it, set {missing[0]} = "{example}" under [columns].'

@@ -1,0 +1,28 @@
+"""The largest export that is read. Past these, a file is refused before it can exhaust memory."""
+
+from meterdx.errors import InputError
+
+MAX_BYTES = 2 * 1024**3
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 500
+MAX_CELLS = 200_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_CELL_LENGTH = 32_767
+MAX_FAULT_TYPES = 1_000
+HEADER_ROWS = 100
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"it holds more than {MAX_BYTES / 1024**3:g} GB. Split it into several files."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"it has more than {MAX_COLUMNS} columns. Export fewer.")
+    if rows > MAX_ROWS:
+        raise InputError(f"it has more than {MAX_ROWS:,} rows. Split it into several files.")
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"it has more than {MAX_CELLS:,} cells. Split it into several files.")

@@ -1,0 +1,28 @@
+"""An export's cells as text, before any of them is given a meaning."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+# True for a row with more or fewer cells than the header.
+RAGGED = "_ragged"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below one header. `cells` has `_line`, `_ragged` and a column for each position."""
+
+    header: tuple[str, ...]
+    cells: pl.DataFrame
+    titles: tuple[str, ...] = ()
+    sheet: str | None = None
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def column(self, position: int) -> pl.Series:
+        return self.cells[str(position)]
+
+
+def positions(width: int) -> list[str]:
+    """Column names for `cells`. Headers cannot serve: they may be blank or repeated."""
+    return [str(position) for position in range(width)]

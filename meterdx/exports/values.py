@@ -1,0 +1,67 @@
+"""Category values: one spelling for each, however a database or spreadsheet wrote it."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+# What databases and spreadsheets write for an empty cell. "None" and "unknown" can be real values.
+BLANK = r"(?i)^(?:|-+|/|null|\(null\)|\[null\]|\\N|n/?a|<na>|nan|nat|#n/a|#(?:value|ref|null)!)$"
+INVISIBLE = r"[\u200b-\u200f\u2060\ufeff\u00ad\x1a]"
+# A spreadsheet runs a cell that starts so. An apostrophe in front stops that.
+FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+
+
+def on_distinct(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply `change` once to each distinct value, given in order of first appearance."""
+    distinct = values.unique(maintain_order=True).drop_nulls()
+    changed = change(distinct)
+    if changed.dtype == values.dtype and changed.equals(distinct):
+        return values
+    return changed.gather(codes(values, distinct)).alias(values.name)
+
+
+def codes(values: pl.Series, distinct: pl.Series) -> pl.Series:
+    """Each value's position in `distinct`."""
+    return values.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
+
+
+def unwrap(values: pl.Series) -> pl.Series:
+    """Take off what was added to protect a cell from a spreadsheet: `="007"` and `'=text`."""
+    if not values.str.contains("^['=]").any():
+        return values
+    return values.str.replace(r'^="(.*)"$', "$1").str.replace(f"^'({FORMULA})", "$1")
+
+
+def plain(values: pl.Series) -> pl.Series:
+    """Ordinary characters and single spaces; null if blank."""
+    text = unwrap(values).str.normalize("NFKC").str.replace_all(INVISIBLE, "")
+    text = text.str.replace_all(r"\s+", " ").str.strip_chars()
+    return text.set(text.str.contains(BLANK).fill_null(False), None)
+
+
+def tidy(values: pl.Series) -> pl.Series:
+    """As `plain`, and `00588` or `588.0` is `588`."""
+    return plain(values).str.replace(r"^'?0*([0-9]+)(?:[.,]0{1,2}|\.0+)?$", "$1")
+
+
+def fold(values: pl.Series) -> pl.Series:
+    """The key on which category values match: tidied, and without letter case."""
+    return on_distinct(values.cast(pl.String), _fold)
+
+
+def _fold(values: pl.Series) -> pl.Series:
+    # By way of upper case, so that "Straße" meets "STRASSE".
+    return tidy(values).str.to_uppercase().str.to_lowercase()
+
+
+def unify(values: pl.Series, known: pl.Series | None = None) -> pl.Series:
+    """Tidy values, spelling each as `known` does or else as it first appears."""
+
+    def respell(distinct: pl.Series) -> pl.Series:
+        spellings = tidy(distinct)
+        if known is not None:
+            spellings = pl.concat([known.unique(maintain_order=True), spellings])
+        frame = pl.DataFrame({"spelling": spellings, "key": _fold(spellings)})
+        return frame.select(pl.first("spelling").over("key")).to_series().tail(len(distinct))
+
+    return on_distinct(values, respell)

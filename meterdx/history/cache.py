@@ -1,0 +1,63 @@
+"""The merged records on disk. They follow from the ledger, and are rebuilt if they are missing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from meterdx.exports.reading import MINUTE
+from meterdx.history.ledger import read_frame, write_frame
+from meterdx.history.merging import SOURCE, Merged
+from meterdx.schema import FAULT_DATE, FAULT_TYPE
+from meterdx.storage import read_json, write_json
+
+PARTS = ("records", "marks", "superseded", "rejected")
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Files are named after a fingerprint, so one state's never mix with another's."""
+
+    folder: Path
+
+    def path(self, fingerprint: str, part: str) -> Path:
+        return self.folder / f"{fingerprint}.{part}.parquet"
+
+    def state(self, fingerprint: str) -> dict[str, Any] | None:
+        """The steps and the summary, if all of this fingerprint's files are there."""
+        if not all(self.path(fingerprint, part).exists() for part in PARTS):
+            return None
+        try:
+            return dict(read_json(self.folder / f"{fingerprint}.json"))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def load(self, fingerprint: str) -> Merged | None:
+        if (state := self.state(fingerprint)) is None:
+            return None
+        try:
+            records, marks, *rest = (read_frame(self.path(fingerprint, part)) for part in PARTS)
+        except pl.exceptions.PolarsError:
+            return None
+        return Merged(records.hstack(marks), rest[0], rest[1], state["steps"])
+
+    def save(self, fingerprint: str, merged: Merged) -> None:
+        records = merged.records
+        marks = records.select(MINUTE, SOURCE)
+        frames = (records.drop(marks.columns), marks, merged.superseded, merged.rejected)
+        for part, frame in zip(PARTS, frames, strict=True):
+            write_frame(frame, self.path(fingerprint, part))
+        newest = records[FAULT_DATE].max()
+        summary = {
+            "records": records[FAULT_TYPE].count(),
+            "open": records[FAULT_TYPE].null_count(),
+            "exports": len(merged.steps),
+            "newest_fault_date": str(newest) if newest else None,
+        }
+        write_json(self.folder / f"{fingerprint}.json", {"steps": merged.steps, "summary": summary})
+
+    def keep_only(self, fingerprint: str) -> None:
+        for path in self.folder.iterdir():
+            if not path.name.startswith((fingerprint, ".")):
+                path.unlink(missing_ok=True)

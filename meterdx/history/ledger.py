@@ -1,0 +1,103 @@
+"""The history's truth: the list of exports in order of arrival, and each one's cells."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from meterdx.errors import InputError, MeterdxError
+from meterdx.exports.files import refusing
+from meterdx.exports.reading import Export, Terms, interpret
+from meterdx.exports.table import Table
+from meterdx.schema import FAULT_DATE, FAULT_TYPE
+from meterdx.settings import Settings
+from meterdx.storage import read_json, replacing, write_json
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One export. `today`, `headers` and `reading` record how it was read when it arrived."""
+
+    name: str
+    path: str
+    sha256: str
+    added: str
+    modified: float
+    rows: int
+    today: str
+    headers: dict[str, str]
+    reading: dict[str, Any]
+    tables: list[dict[str, Any]] = field(default_factory=list)
+    forgotten: bool = False
+
+
+@dataclass(frozen=True)
+class Ledger:
+    folder: Path
+
+    def entries(self) -> list[Entry]:
+        path = self.folder / "ledger.json"
+        try:
+            return [Entry(**entry) for entry in read_json(path)] if path.exists() else []
+        except (ValueError, TypeError) as error:
+            raise MeterdxError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+
+    def commit(self, entries: list[Entry]) -> None:
+        """The one write that changes the history. All others prepare for it or follow from it."""
+        write_json(self.folder / "ledger.json", [asdict(entry) for entry in entries])
+
+    def store(self, sha256: str, tables: list[Table]) -> list[dict[str, Any]]:
+        """Write an export's cells, and return what its entry must hold to read them again."""
+        for number, table in enumerate(tables):
+            write_frame(table.cells, self._cells(sha256, number))
+        return [
+            {name: value for name, value in vars(table).items() if name != "cells"}
+            for table in tables
+        ]
+
+    def sweep(self, entries: list[Entry]) -> None:
+        """Remove the cells of exports that were stored but never committed."""
+        listed = {entry.sha256 for entry in entries}
+        for path in (self.folder / "exports").glob("*.parquet"):
+            if path.name.partition("-")[0] not in listed:
+                path.unlink()
+
+    def read(self, entry: Entry, settings: Settings) -> Export:
+        """Read stored cells under today's settings, falling back on those that they came with."""
+        tables = []
+        for number, layout in enumerate(entry.tables):
+            path = self._cells(entry.sha256, number)
+            try:
+                tables.append(Table(cells=read_frame(path), **layout))
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise MeterdxError(
+                    f"The history's copy of {entry.name} is damaged ({error}). Restore {path} "
+                    f"from a backup, or run `meterdx forget {entry.sha256[:12]}`."
+                ) from None
+        terms = Terms(
+            [FAULT_DATE, FAULT_TYPE], False, date.fromisoformat(entry.today), entry.headers
+        )
+        then = {name: value for name, value in entry.reading.items() if value}
+        with refusing(f"{entry.name}, which is in the history, under these settings"):
+            try:
+                return interpret(entry.name, tables, settings, terms)
+            except InputError:
+                earlier = settings.changed({"reading": {"date_order": None} | then})
+                return interpret(entry.name, tables, earlier, terms)
+
+    def _cells(self, sha256: str, number: int) -> Path:
+        return self.folder / "exports" / f"{sha256}-{number}.parquet"
+
+
+def read_frame(path: Path) -> pl.DataFrame:
+    return pl.read_parquet(path, glob=False, hive_partitioning=False)
+
+
+def write_frame(frame: pl.DataFrame, path: Path) -> None:
+    with replacing(path) as draft:
+        try:
+            frame.write_parquet(draft, compression_level=1, statistics=False)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(f"Cannot write {path}: {error}") from None

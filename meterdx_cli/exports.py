@@ -1,0 +1,130 @@
+"""`check` and `forget`: looking at an export before it is used, and withdrawing one after."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from meterdx.errors import InputError
+from meterdx_cli.terminal import (
+    DEFAULT_WORKSPACE,
+    ConfigOption,
+    JsonOption,
+    WorkspaceOption,
+    console,
+    print_json,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from meterdx.exports import Export
+
+LINES_SHOWN = 10
+PROBLEMS_LISTED = 1000
+
+
+def check(
+    exports: Annotated[list[Path], typer.Argument(metavar="EXPORT...", help="Files or folders.")],
+    records: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="Write the accepted records here.")
+    ] = None,
+    rejected: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="List every rejected row here.")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how exports would be read: columns, counts and rejected rows. Stores nothing."""
+    from meterdx.exports import check_table_path, find_exports, write_table
+    from meterdx.history import preview
+    from meterdx.schema import FAULT_TYPE
+    from meterdx.settings import load_settings
+
+    settings = load_settings(config)
+    paths = find_exports(exports)
+    for out in filter(None, (records, rejected)):
+        check_table_path(out, inputs=paths)
+    if records and rejected and records.resolve() == rejected.resolve():
+        raise InputError("--records and --rejected name the same file.")
+    found = preview(paths, settings)
+    if records:
+        write_table(found.accepted, records)
+    if rejected:
+        write_table(found.rejected, rejected)
+
+    tally = found.accepted[FAULT_TYPE].value_counts().sort(FAULT_TYPE)
+    fault_types = dict(Counter(dict(tally.rows())).most_common())
+    lines = [line for export in found.exports for line in _describe(export)]
+    if len(paths) > 1:
+        lines.append(f"Together: {_counts(found.counts)}")
+    lines.append("Fault types:" if fault_types else "No record has a confirmed fault type.")
+    lines += [f"  {count:>9,}  {name}" for name, count in fault_types.items()]
+    lines += [f"Wrote {out}" for out in (records, rejected) if out]
+    console(stderr=as_json).print("\n".join(lines))
+    if as_json:
+        files = [_summary(export) for export in found.exports]
+        problems = _problems(found.rejected)
+        print_json(
+            found.counts | {"fault_types": fault_types, "files": files, "problems": problems}
+        )
+
+
+def forget(
+    export: Annotated[str, typer.Argument(help="The export's name, path or hash.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Withdraw an export from the history, and restore the records that it had corrected."""
+    from meterdx.history import History
+    from meterdx.settings import load_settings
+    from meterdx.workspace import Workspace
+
+    settings = load_settings(config)
+    opened = Workspace.open(workspace)
+    if not opened.exists:
+        raise InputError(f"There is no workspace at {workspace}. Name one with --workspace.")
+    with opened.locked(on_wait=console(stderr=True).print):
+        history = History(opened, settings)
+        forgotten = history.forget(export)
+        counts = history.counts()
+    console(stderr=as_json).print(
+        f"Withdrew {forgotten['name']}. The history now holds {counts['records']:,} confirmed and "
+        f"{counts['open_records']:,} open records.\nThe champion keeps what it learned: run "
+        "`meterdx train` to train without this export, or `meterdx rollback`."
+    )
+    if as_json:
+        held = {"records": counts["records"], "open": counts["open_records"]}
+        print_json({"forgotten": forgotten, "exports": counts["exports"]} | held)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return (
+        "{rows:,} rows: {accepted:,} accepted, {open:,} open, {duplicate:,} duplicate, "
+        "{rejected:,} rejected"
+    ).format(**counts)
+
+
+def _describe(export: "Export") -> list[str]:
+    lines = [f"{export.name}: {_counts(export.counts)}"]
+    lines += [f"  {name:<24} from '{header}'" for name, header in export.headers.items()]
+    if export.ignored:
+        lines.append(f"  Ignored: {', '.join(export.ignored)}")
+    lines += [f"  {note}" for note in export.notes]
+    for reason, count in export.reasons.items():
+        numbers = export.rows["_line"].filter(export.rows["_reason"] == reason).head(LINES_SHOWN)
+        more = ", ... (--rejected lists them all)" if count > LINES_SHOWN else ""
+        lines.append(f"  {count:,} rejected as {reason}: line {', '.join(map(str, numbers))}{more}")
+    return lines
+
+
+def _summary(export: "Export") -> dict[str, Any]:
+    details = {"columns": export.headers, "ignored": export.ignored, "notes": export.notes}
+    return {"file": export.name, **export.counts, "reasons": export.reasons, **details}
+
+
+def _problems(rejected: "pl.DataFrame") -> list[dict[str, Any]]:
+    return rejected.head(PROBLEMS_LISTED).to_dicts()

@@ -51,11 +51,11 @@ def check(
         raise InputError("--records and --rejected name the same file.")
     found = preview(paths, settings)
     if records:
-        write_table(found.accepted, records)
+        write_table(found.accepted.collect(), records)
     if rejected:
         write_table(found.rejected, rejected)
 
-    tally = found.accepted[FAULT_TYPE].value_counts().sort(FAULT_TYPE)
+    tally = found.accepted.group_by(FAULT_TYPE).len().sort(FAULT_TYPE).collect()
     fault_types = dict(Counter(dict(tally.rows())).most_common())
     lines = [line for export in found.exports for line in _describe(export)]
     if len(paths) > 1:

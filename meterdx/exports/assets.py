@@ -10,15 +10,22 @@ PLACEHOLDER = r"^(?:0+|\?+|#+|none|unknown|未知|无)$"
 
 
 def read_assets(values: pl.Series) -> pl.Series:
-    if values.str.contains("^[0-9](?:[0-9A-Za-z-]*[0-9])?$").all():
+    if _start_with_digits(values) and values.str.strip_chars_end().equals(values):
         return values
     text = unwrap(values).str.strip_chars()
     return text.set(text.str.contains(BLANK).fill_null(False), None)
 
 
+def _start_with_digits(values: pl.Series) -> bool:
+    return str(values.min()) >= "0" and str(values.max()) < ":"
+
+
 def identity(assets: pl.Series) -> pl.Series:
     """What two spellings of one asset number share; null for a blank or damaged one."""
-    text = plain(assets).str.to_lowercase()
+    digits = assets.str.contains("^[0-9]+$").all()
+    text = assets if digits else plain(assets).str.to_lowercase()
     unusable = text.str.contains(DAMAGED) | text.str.contains(PLACEHOLDER)
-    key = text.str.replace(r"^'?0*([0-9]+)(?:\.0)?$", "$1")
+    if not digits:
+        text = text.str.replace(r"^'?([0-9]+)(?:\.0)?$", "$1")
+    key = text.str.strip_chars_start("0")
     return key.set(unusable.fill_null(False), None)

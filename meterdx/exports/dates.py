@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
-from meterdx.errors import InputError
 from meterdx.exports.values import codes, plain
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
@@ -21,8 +20,6 @@ WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\(?(?:星期|周)[一�
 NO_DATE = r"^(?:none|unknown|未知|无|0|0+[-/.]0+[-/.]0+|1900\D0?1\D0?[01]|1899\D12\D3[01]|"
 NO_DATE += r"0001\D0?1\D0?1|1753\D0?1\D0?1|9999\D12\D31|0?1\D0?[01]\D1900)$"
 ORDERS = ("day-first", "month-first", "year-first")
-# One odd value among this many is a slip; more are a second convention.
-SLIP = 10
 
 
 def latest_today() -> date:
@@ -37,35 +34,45 @@ class DateColumn:
     header: str
     readings: pl.DataFrame
     codes: pl.Series
+    minutes: pl.Series
 
-    def evidence(self) -> dict[str, int]:
-        """How many of the spellings that depend on the order each order can read."""
-        open_ = self.readings.filter("depends")
-        return {order: open_[order].count() for order in ORDERS}
-
-    def read(self, order: str) -> pl.DataFrame:
-        """`date`, `minute` of the day (null if none is given) and whether the cell is `blank`."""
-        found = self.readings.select(pl.col(order).alias("date"), "minute", "blank")
-        return found.select(pl.all().gather(self.codes)).with_columns(
-            pl.col("blank").fill_null(True)
-        )
+    def read(self, order: str) -> tuple[pl.Series, pl.Series]:
+        """Each row's date, and whether its cell is blank."""
+        blank = self.readings["blank"].gather(self.codes).fill_null(True)
+        return self.readings[order].gather(self.codes), blank
 
 
 def read_dates(values: pl.Series, header: str, today: date, *, rough: bool = False) -> DateColumn:
     """With `rough`, a year or a month alone stands for its first day."""
+    values, minutes = _split_at_space(values)
     distinct = values.unique(maintain_order=True).drop_nulls()
     days = _split_clock(distinct)
     spellings = days["day"].unique(maintain_order=True).drop_nulls()
     readings = _read_days(spellings, today, rough).select(
         pl.all().gather(codes(days["day"], spellings))
     )
-    readings = readings.with_columns(
-        distinct.alias("written"),
-        pl.col("blank").fill_null(True),
-        pl.col("depends").fill_null(False),
-        minute=pl.col("minute").fill_null(days["minute"]).replace(0, None),
-    )
-    return DateColumn(header, readings, codes(values, distinct))
+    readings = readings.with_columns(distinct.alias("written"), pl.col("depends").fill_null(False))
+    positions = codes(values, distinct)
+    if minutes is None:
+        minutes = readings["minute"].fill_null(days["minute"]).gather(positions)
+    if not minutes.max():
+        # Midnight throughout is how databases and spreadsheets write dates that have no time.
+        minutes = minutes.clear(len(minutes))
+    return DateColumn(header, readings, positions, minutes)
+
+
+def _split_at_space(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """Timestamps nearly all differ, but their dates and their times of day are few."""
+    timed = values.head(1000).str.extract(r"^[0-9/.-]+([ T]).*:").drop_nulls()
+    if timed.is_empty():
+        return values, None
+    days, clocks = values.str.splitn(timed[0], 2).struct.unnest()
+    distinct = clocks.unique().drop_nulls()
+    read = _split_clock(distinct)
+    whole = days.filter(clocks.is_not_null()).unique().str.contains(r"^\d+[-/.]\d+[-/.]\d+$")
+    if not (whole.all() and (read["day"] == "").all()):
+        return values, None
+    return days, read["minute"].gather(codes(clocks, distinct))
 
 
 def _split_clock(values: pl.Series) -> pl.DataFrame:
@@ -158,59 +165,3 @@ def _counted(text: pl.Expr) -> pl.Expr:
         .then(number / 1000)
     )
     return (seconds.cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
-
-
-def choose_order(column: DateColumn, others: list[DateColumn], setting: str | None) -> str:
-    """The order that the column shows, else the one that the others show, else the setting's."""
-    possible = _possible(column)
-    if setting and setting not in possible:
-        evidence = column.evidence()
-        if len(possible) == 1 and evidence[possible[0]] - evidence[setting] > 2:
-            return possible[0]
-        if possible:
-            raise InputError(
-                f"reading.date_order is {setting}, but column '{column.header}' has "
-                f"'{_example(column, possible[0], setting)}', which is {possible[0]}."
-            )
-    if not possible:
-        if setting:
-            return setting
-        raise InputError(
-            f"column '{column.header}' mixes day-first dates such as "
-            f"'{_example(column, ORDERS[0], ORDERS[1])}' with month-first ones such as "
-            f"'{_example(column, ORDERS[1], ORDERS[0])}'. Export it again in one order, or set "
-            "reading.date_order to take the dates of one kind."
-        )
-    for other in others:
-        possible = [order for order in possible if order in _possible(other)] or possible
-    first = column.readings[possible[0]]
-    rival = next((order for order in possible if not column.readings[order].equals(first)), None)
-    if rival is None:
-        return possible[0]
-    if setting:
-        return setting if setting in possible else possible[0]
-    choices = " or ".join(f'"{order}"' for order in possible)
-    raise InputError(
-        f"the dates in column '{column.header}', such as "
-        f"'{_example(column, possible[0], rival)}', could be read either way round. "
-        f"Set reading.date_order to {choices}."
-    )
-
-
-def _possible(column: DateColumn) -> list[str]:
-    """The orders that no more than a slip speaks against. None if the column mixes two."""
-    readings = column.readings.filter("depends")
-
-    def only(order: str, other: str) -> int:
-        return int((readings[order].is_not_null() & readings[other].is_null()).sum())
-
-    return [
-        order
-        for order in ORDERS
-        if all(only(other, order) * SLIP <= only(order, other) for other in ORDERS)
-    ]
-
-
-def _example(column: DateColumn, order: str, other: str) -> str:
-    differs = pl.col(order).is_not_null() & pl.col(order).ne_missing(pl.col(other))
-    return str(next(iter(column.readings.filter(differs)["written"]), ""))

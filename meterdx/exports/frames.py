@@ -1,6 +1,7 @@
 """Typed tables, from Parquet or from memory, as the text that a CSV would hold."""
 
 import io
+from dataclasses import replace
 
 import polars as pl
 
@@ -14,7 +15,7 @@ def read_parquet(data: bytes) -> Table:
     try:
         scan = pl.scan_parquet(io.BytesIO(data))
         limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return from_frame(scan.collect())
+        return replace(from_frame(scan.collect()), in_memory=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"it is a damaged Parquet file ({cause}).") from None
@@ -25,7 +26,7 @@ def from_frame(frame: pl.DataFrame) -> Table:
     limits.check_shape(frame.height, frame.width)
     cells = pl.DataFrame([_text(column).alias(str(at)) for at, column in enumerate(frame)])
     cells = cells.with_row_index(LINE, offset=1).with_columns(pl.lit(False).alias(RAGGED))
-    return Table(tuple(frame.columns), cells, separator=".")
+    return Table(tuple(frame.columns), cells, in_memory=True)
 
 
 def _text(column: pl.Series) -> pl.Series:

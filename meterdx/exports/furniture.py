@@ -1,41 +1,47 @@
-"""Rows that are not data: blank ones, rules, and titles and headers repeated down the page."""
+"""Rows that are not data: blank ones, rules, totals, and titles and headers that repeat."""
 
 import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports import limits
-from meterdx.exports.headers import key, recognised
+from meterdx.exports.headers import KEYS, key, recognised
 from meterdx.exports.table import Table, positions
 from meterdx.schema import FAULT_DATE, LINE
 from meterdx.settings import Columns
 
+BLANK_OR_RULE = r"^[\s\x1a\ufeff]*$|^[-=+:\s]{6,}$"
+FOOTER = (
+    r"(?i)^\s*(?:(?:grand |sub-?)?totals?\b|合计|总计|小计|共\s*\d+\s*条|\(?\d+ rows?\b|"
+    r"page \d|第\s*\d+\s*页|end of (?:report|file)|#\s)"
+)
+
 
 def drop_furniture(table: Table, taken: dict[str, int], columns: Columns) -> pl.DataFrame:
-    if table.separator == ".":
-        # Typed tables have no layout, and their callers count on a row out for each row in.
+    """Only a row without a fault date can go, so no record is ever taken for furniture."""
+    dates = table.column(taken[FAULT_DATE])
+    # Text that sorts between the digits starts with one, and most files have nothing else.
+    least, most = str(dates.min()), str(dates.max())
+    if table.in_memory or (not dates.has_nulls() and least >= "0" and most < ":"):
         return table.cells
+    undated = table.cells.filter(~dates.str.contains("^[^-].{0,20}[0-9]").fill_null(False))
     names = positions(len(table.header))
-    fault_date = pl.col(str(taken[FAULT_DATE]))
-    undated = table.cells.filter(~fault_date.str.contains("^.{0,20}[0-9]").fill_null(False))
-    if undated.is_empty():
-        return table.cells
     text = pl.concat_str(names, ignore_nulls=True)
-    blank = text.str.contains(r"^[\s\x1a\ufeff]*$|^[-=+:\s]{6,}$")
-    title = text.is_in([title for title in table.titles])
-    lines = [undated.filter(blank | title)[LINE]]
-    word = fault_date.str.strip_chars('\ufeff" ')
-    worded = undated.filter(word.str.len_bytes() > 0, ~blank)
-    for cell in worded.select(word.unique(maintain_order=True)).to_series().head(1000):
-        if not recognised([cell], columns):
+    plain = text.str.contains(BLANK_OR_RULE) | text.str.contains(FOOTER)
+    lines = [undated.filter(plain | text.is_in(list(table.titles)))[LINE]]
+
+    spellings = [key(table.header[taken[FAULT_DATE]]), *KEYS[FAULT_DATE]]
+    keys = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]+", "")
+    suspects = undated.filter(keys.str.contains_any(spellings))
+    kinds = suspects.group_by(names, maintain_order=True).agg(LINE).head(limits.HEADER_ROWS)
+    for *row, repeats in kinds.iter_rows():
+        named = recognised(row, columns)
+        if FAULT_DATE not in named or len(named) < 2:
             continue
-        repeats = worded.filter(word == cell)
-        for line, *row in (
-            repeats.unique(names).select(LINE, *names).head(limits.HEADER_ROWS).rows()
-        ):
-            if any(key(row[at] or "") != key(table.header[at]) for at in taken.values()):
+        for name, at in taken.items():
+            if name in named and name not in recognised([row[at]], columns):
                 raise InputError(
-                    f"line {line} is a second header with other columns, or the same in another "
-                    "order. Save the tables as separate files."
+                    f"line {repeats[0]} is a second header, with its columns in another order. "
+                    "Save the tables as separate files."
                 )
-        lines.append(repeats[LINE])
+        lines.append(pl.Series(repeats, dtype=undated[LINE].dtype))
     return table.cells.filter(~pl.col(LINE).is_in(pl.concat(lines).implode()))

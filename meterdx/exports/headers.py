@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from meterdx.errors import InputError
 from meterdx.exports.table import Table
@@ -16,13 +17,14 @@ from meterdx.settings import Columns
 # the work order's and so give away the answer.
 ALIASES = {
     ASSET: "asset_no asset_num asset_id equip_id equipment_id meter_number meter_no meter_id "
-    "serial_number serial_no 资产编号 资产号 电能表资产编号 电能表编号 电表编号 设备编号 表号",
+    "serial_number serial_no "
+    "资产编号 资产号 电能表资产编号 电能表编号 电表编号 设备编号 表号",
     "equipment_type": "sort_code equip_type device_type meter_type 设备类型 设备类别 电能表类型",
     "equipment_status": "equip_status device_status meter_status 设备状态 电能表状态",
     "equipment_specification": "spec_code equipment_spec meter_specification 设备规格 规格型号 规格",
     "communication_mode": "comm_mode communication_method 通讯方式 通信方式",
-    "manufacturer": "manufacturer_code manufacturer_name supplier vendor 生产厂家 制造单位 "
-    "制造厂家 生产厂商 制造商 厂家 供应商",
+    "manufacturer": "manufacturer_code manufacturer_name supplier vendor "
+    "生产厂家 制造单位 制造厂家 生产厂商 制造商 厂家 供应商",
     "power_supply_unit": "org_no org_name supply_unit 供电单位 供电单位编号 供电单位名称",
     "fault_source": "failure_source 故障来源",
     "batch": "arrive_batch_no batch_no batch_number delivery_batch 到货批次号 到货批次 批次号 批次",
@@ -55,7 +57,8 @@ class Wanted:
     named: bool = False
 
 
-def wanted_columns(columns: Columns) -> list[Wanted]:
+@cache
+def wanted_columns(columns: Columns) -> tuple[Wanted, ...]:
     """The record's columns under these settings, in their order."""
     given = {role: header for role in ROLES if (header := getattr(columns, role))}
     role_of = {name: role for name, role in ROLE_OF.items() if role not in given}
@@ -86,7 +89,7 @@ def wanted_columns(columns: Columns) -> list[Wanted]:
     if columns.categorical is None:
         features = {role: role_column(role) for role in ATTRIBUTES} | features
     dates_and_type = map(role_column, (OPERATION_DATE, FAULT_DATE, FAULT_TYPE))
-    return [role_column(ASSET), *features.values(), *dates_and_type]
+    return (role_column(ASSET), *features.values(), *dates_and_type)
 
 
 def _spellings(header: str) -> list[str]:
@@ -152,7 +155,7 @@ def _match(spellings: list[list[str]], keys: list[str]) -> list[int]:
     return []
 
 
-def _lacks(missing: list[str], wanted: list[Wanted], header: Sequence[str]) -> str:
+def _lacks(missing: list[str], wanted: Sequence[Wanted], header: Sequence[str]) -> str:
     headers = {each.name: each.header for each in wanted}
     names = [
         f"{name} ('{headers[name]}')" if headers.get(name) not in (None, name) else name

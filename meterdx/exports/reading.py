@@ -1,31 +1,41 @@
 """From an export's cells to its rows, each accepted, open, duplicate or rejected."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports import limits
-from meterdx.exports.assets import identity, read_assets
-from meterdx.exports.dates import choose_order, latest_today, read_dates
+from meterdx.exports.assets import read_assets
+from meterdx.exports.date_order import choose_order
+from meterdx.exports.dates import DateColumn, latest_today, read_dates
 from meterdx.exports.files import display_name, read_bytes, read_tables, refusing
 from meterdx.exports.frames import from_frame
 from meterdx.exports.furniture import drop_furniture
 from meterdx.exports.headers import Wanted, assign, wanted_columns
 from meterdx.exports.numbers import read_numbers
 from meterdx.exports.table import RAGGED, Table
-from meterdx.exports.values import plain, unify, unwrap
+from meterdx.exports.values import unify, unwrap
+from meterdx.exports.verdicts import (
+    NO_FAULT_DATE,
+    NO_SERVICE_DATE,
+    REASON,
+    STATUS,
+    STATUSES,
+    judge,
+    note_unreadable,
+    refuse_unusable,
+)
 from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, FILE, LINE, OPERATION_DATE
 from meterdx.settings import Settings
 
-STATUS = "_status"
-REASON = "_reason"
 # The fault's minute of the day, which keeps apart two faults of one asset on one date.
 MINUTE = "_minute"
-STATUSES = ("accepted", "open", "duplicate", "rejected")
 ALWAYS = (ASSET, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
 
 
@@ -35,13 +45,18 @@ class Export:
 
     name: str
     rows: pl.DataFrame
-    written: pl.DataFrame
+    cells: pl.DataFrame
     minutes: pl.Series
     counts: dict[str, int]
     reasons: dict[str, int]
     headers: dict[str, str]
     ignored: list[str]
     notes: list[str]
+
+    @cached_property
+    def written(self) -> pl.DataFrame:
+        """The cells in the export's own words, under the record's column names."""
+        return pl.DataFrame([unwrap(column) for column in self.cells])
 
 
 @dataclass(frozen=True)
@@ -94,18 +109,24 @@ def interpret(name: str, tables: Sequence[Table], settings: Settings, terms: Ter
     absent = [each.name for each in wanted if each.name not in headers]
     cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     rows = _read_values(cells, wanted, headers, tables[0].separator, settings, terms)
-    rows = _mark_duplicates(rows, cells, [each.name for each in wanted])
-    counts = dict.fromkeys(STATUSES, 0) | dict(rows[STATUS].value_counts().iter_rows())
-    rejected = rows.filter(pl.col(STATUS) == "rejected")
-    reasons = dict(rejected[REASON].value_counts().sort("count", REASON, descending=True).rows())
+    others = cells.select(pl.selectors.starts_with("_other_"))
+    compared = rows.select(*(each.name for each in wanted), MINUTE).hstack(others.get_columns())
+    rows = judge(rows, compared, terms.today)
+    counts = {status: int((rows[STATUS] == status).sum()) for status in STATUSES}
+    tally = rows[REASON].drop_nulls().value_counts()
+    reasons = dict(tally.sort("count", REASON, descending=True).rows())
     if terms.strict:
-        _refuse_unusable(rows, rejected, reasons, cells)
+        refuse_unusable(rows, reasons, cells)
     notes = [note for table in tables for note in table.notes]
-    notes += _unreadable(rows, cells, wanted, headers, terms)
+    for each in wanted:
+        if each.name in headers and (each.numeric or each.name == OPERATION_DATE):
+            notes += note_unreadable(
+                rows, cells[each.name], headers[each.name], strict=terms.strict
+            )
     return Export(
         name=name,
         rows=rows.select(*(each.name for each in wanted), FILE, LINE, STATUS, REASON),
-        written=pl.DataFrame([unwrap(cells[each.name]) for each in wanted]),
+        cells=cells.select(each.name for each in wanted),
         minutes=rows[MINUTE],
         counts={"rows": rows.height, **counts},
         reasons=reasons,
@@ -119,7 +140,9 @@ def _gather(
     name: str, tables: Sequence[Table], settings: Settings, terms: Terms
 ) -> tuple[pl.DataFrame, dict[str, str], list[str]]:
     """The tables' data rows as one frame, with record columns under their record names."""
-    frames, headers, ignored = [], {}, {}
+    frames = []
+    headers: dict[str, str] = {}
+    ignored: dict[str, None] = {}
     for table in tables:
         taken = assign(table, settings.columns, terms.needed, terms.headers)
         others = [at for at in range(len(table.header)) if at not in taken.values()]
@@ -159,104 +182,30 @@ def _read_values(
     settings: Settings,
     terms: Terms,
 ) -> pl.DataFrame:
-    values = []
-    for each in wanted:
-        if each.name == ASSET:
-            values.append(read_assets(cells[ASSET]))
-        elif each.numeric:
+    def read(each: Wanted) -> pl.Series:
+        if each.numeric:
             header = headers.get(each.name, each.name)
-            values.append(
-                read_numbers(cells[each.name], header, separator, settings.reading.decimal)
-            )
-        elif each.name not in (OPERATION_DATE, FAULT_DATE):
-            values.append(unify(cells[each.name]))
-    faults = read_dates(cells[FAULT_DATE], headers[FAULT_DATE], terms.today)
-    services = read_dates(
-        cells[OPERATION_DATE], headers.get(OPERATION_DATE, ""), terms.today, rough=True
-    )
-    fault = faults.read(choose_order(faults, [services], settings.reading.date_order))
-    service = services.read(choose_order(services, [faults], settings.reading.date_order))
-    rows = cells.select(FILE, LINE, RAGGED).with_columns(
+            return read_numbers(cells[each.name], header, separator, settings.reading.decimal)
+        return (read_assets if each.name == ASSET else unify)(cells[each.name])
+
+    def read_date(name: str) -> DateColumn:
+        rough = name == OPERATION_DATE
+        return read_dates(cells[name], headers.get(name, name), terms.today, rough=rough)
+
+    dates = (FAULT_DATE, OPERATION_DATE)
+    # Polars works on one series with one core, and releases the interpreter meanwhile.
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        pending = pool.map(read_date, dates)
+        values = list(pool.map(read, (each for each in wanted if each.name not in dates)))
+        faults, services = pending
+    order = settings.reading.date_order
+    fault, no_fault = faults.read(choose_order(faults, [services], order))
+    service, no_service = services.read(choose_order(services, [faults], order))
+    return cells.select(FILE, LINE, RAGGED).with_columns(
         *values,
-        fault["date"].alias(FAULT_DATE),
-        fault["minute"].alias(MINUTE),
-        fault["blank"].alias("_no_fault_date"),
-        service["date"].alias(OPERATION_DATE),
-        service["blank"].alias("_no_service_date"),
+        fault.alias(FAULT_DATE),
+        faults.minutes.alias(MINUTE),
+        no_fault.alias(NO_FAULT_DATE),
+        service.alias(OPERATION_DATE),
+        no_service.alias(NO_SERVICE_DATE),
     )
-    problems = {
-        "the row has the wrong number of cells": pl.col(RAGGED),
-        "the fault date is missing": pl.col("_no_fault_date"),
-        "the fault date is unreadable": pl.col(FAULT_DATE).is_null(),
-        "the fault date is in the future": pl.col(FAULT_DATE) > terms.today,
-        "the fault date is before the service date": pl.col(FAULT_DATE) < pl.col(OPERATION_DATE),
-    }
-    first = pl.coalesce(pl.when(problem).then(at) for at, problem in enumerate(problems.values()))
-    return rows.with_columns(
-        pl.Series(REASON, list(problems)).gather(rows.select(first).to_series())
-    )
-
-
-def _mark_duplicates(rows: pl.DataFrame, cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """A duplicate repeats an earlier row in every column, under a sound asset number."""
-    shared = pl.col(ASSET).hash() ^ pl.col(FAULT_DATE).hash()
-    keys = rows.select(shared).to_series()
-    status = pl.Series(STATUS, STATUSES)
-    number = pl.when(pl.col(REASON).is_not_null()).then(3).otherwise(pl.col(FAULT_TYPE).is_null())
-    numbers = rows.select(number.cast(pl.UInt32)).to_series()
-    if keys.n_unique() < len(keys):
-        others = cells.select(pl.selectors.starts_with("_other_"))
-        suspects = rows.select(*names, MINUTE, *others).with_row_index("_row")
-        suspects = suspects.filter(keys.is_duplicated() & rows[REASON].is_null())
-        suspects = suspects.filter(identity(suspects[ASSET]).is_not_null())
-        repeats = suspects.filter(~pl.struct(pl.exclude("_row")).is_first_distinct())
-        numbers = numbers.scatter(repeats["_row"], 2)
-    return rows.with_columns(status.gather(numbers))
-
-
-def _refuse_unusable(
-    rows: pl.DataFrame, rejected: pl.DataFrame, reasons: dict[str, int], cells: pl.DataFrame
-) -> None:
-    if rows.is_empty():
-        raise InputError("it has a header but no rows.")
-    if rejected.height * 2 > rows.height:
-        reason, count = next(iter(reasons.items()))
-        at = (rows[REASON] == reason).arg_true()[0]
-        raise InputError(
-            f"{rejected.height:,} of its {rows.height:,} rows are rejected. In {count:,}, {reason}, "
-            f"as on line {rows[LINE][at]} (fault date '{(cells[FAULT_DATE][at] or '')[:40]}')."
-        )
-    kinds = rows[FAULT_TYPE].filter(rows[REASON].is_null()).drop_nulls().n_unique()
-    if kinds > limits.MAX_FAULT_TYPES:
-        raise InputError(
-            f"it has {kinds:,} different fault types, and the limit is {limits.MAX_FAULT_TYPES:,}. "
-            "If that column is free text, name the right one in columns.fault_type."
-        )
-
-
-def _unreadable(
-    rows: pl.DataFrame,
-    cells: pl.DataFrame,
-    wanted: list[Wanted],
-    headers: dict[str, str],
-    terms: Terms,
-) -> list[str]:
-    """A few unreadable features count as unknown. A column of them was misunderstood."""
-    notes = []
-    for name in (OPERATION_DATE, *(each.name for each in wanted if each.numeric)):
-        lost = rows[name].is_null() & cells[name].is_not_null() & ~rows[RAGGED]
-        if name == OPERATION_DATE:
-            lost &= ~rows["_no_service_date"]
-        texts = plain(cells[name].filter(lost))
-        lines = rows[LINE].filter(lost).filter(texts.is_not_null())
-        if lines.is_empty():
-            continue
-        note = (
-            f"{len(lines):,} of the cells in column '{headers[name]}' cannot be read as "
-            f"{'dates' if name == OPERATION_DATE else 'numbers'}, such as "
-            f"'{texts.drop_nulls()[0][:40]}' on line {lines[0]}."
-        )
-        if terms.strict and len(lines) > max(rows[name].count(), 2):
-            raise InputError(note)
-        notes.append(f"{note} They count as unknown.")
-    return notes

@@ -17,6 +17,8 @@ class Table:
     titles: tuple[str, ...] = ()
     sheet: str | None = None
     separator: str | None = None
+    # A frame has no titles or blank lines, and its caller counts on a row out for each row in.
+    in_memory: bool = False
     notes: tuple[str, ...] = ()
 
     def column(self, position: int) -> pl.Series:

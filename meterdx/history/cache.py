@@ -12,7 +12,7 @@ from meterdx.history.merging import SOURCE, Merged
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
 from meterdx.storage import read_json, write_json
 
-PARTS = ("records", "marks", "superseded", "rejected")
+PARTS = ("records", "marks", "superseded", "rejected", "spellings")
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,10 @@ class Cache:
         return self.folder / f"{fingerprint}.{part}.parquet"
 
     def state(self, fingerprint: str) -> dict[str, Any] | None:
-        """The steps and the summary, if all of this fingerprint's files are there."""
-        if not all(self.path(fingerprint, part).exists() for part in PARTS):
-            return None
+        """The steps and the summary, if all of this fingerprint's files are there and whole."""
         try:
-            return dict(read_json(self.folder / f"{fingerprint}.json"))
+            state = dict(read_json(self.folder / f"{fingerprint}.json"))
+            return state if state.get("sizes") == self._sizes(fingerprint) else None
         except (FileNotFoundError, ValueError):
             return None
 
@@ -40,12 +39,18 @@ class Cache:
             records, marks, *rest = (read_frame(self.path(fingerprint, part)) for part in PARTS)
         except pl.exceptions.PolarsError:
             return None
-        return Merged(records.hstack(marks), rest[0], rest[1], state["steps"])
+        return Merged(records.hstack(marks), rest[0], rest[1], rest[2], state["steps"])
 
     def save(self, fingerprint: str, merged: Merged) -> None:
         records = merged.records
         marks = records.select(MINUTE, SOURCE)
-        frames = (records.drop(marks.columns), marks, merged.superseded, merged.rejected)
+        frames = (
+            records.drop(marks.columns),
+            marks,
+            merged.superseded,
+            merged.rejected,
+            merged.spellings,
+        )
         for part, frame in zip(PARTS, frames, strict=True):
             write_frame(frame, self.path(fingerprint, part))
         newest = records[FAULT_DATE].max()
@@ -55,7 +60,13 @@ class Cache:
             "exports": len(merged.steps),
             "newest_fault_date": str(newest) if newest else None,
         }
-        write_json(self.folder / f"{fingerprint}.json", {"steps": merged.steps, "summary": summary})
+        write_json(
+            self.folder / f"{fingerprint}.json",
+            {"steps": merged.steps, "summary": summary, "sizes": self._sizes(fingerprint)},
+        )
+
+    def _sizes(self, fingerprint: str) -> list[int]:
+        return [self.path(fingerprint, part).stat().st_size for part in PARTS]
 
     def keep_only(self, fingerprint: str) -> None:
         for path in self.folder.iterdir():

@@ -4,25 +4,22 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from meterdx.errors import InputError
-from meterdx.exports.files import display_name, find_exports, read_bytes, read_tables, refusing
-from meterdx.exports.reading import interpret, terms_for
-from meterdx.history import inbox
+from meterdx.exports.files import display_name, find_exports, read_bytes, refusing
+from meterdx.history.batch import Batch
 from meterdx.history.cache import Cache
+from meterdx.history.inbox import take_inbox
 from meterdx.history.ledger import Entry, Ledger, read_frame
 from meterdx.history.merging import Merged, merge, nothing_merged
-from meterdx.history.receipt import Receipt
+from meterdx.history.receipt import COUNTS, Receipt
 from meterdx.settings import Settings
 from meterdx.storage import read_json, write_json
 from meterdx.workspace import Workspace
-
-COUNTS = ("rows", "accepted", "open", "duplicate", "rejected", "new", "corrected")
 
 
 class History:
@@ -34,9 +31,9 @@ class History:
 
     def add(self, paths: Sequence[Path], required: Sequence[str] = ()) -> list[Receipt]:
         """Add the named exports in the order given: all of them, or none if one is refused."""
-        batch = _Batch(self, required)
+        batch = Batch(self._ledger, self._settings, required, self._merged)
         try:
-            receipts = [batch.offer(path, revive=True) for path in find_exports(paths)]
+            receipts = [_offer_named(batch, path) for path in find_exports(paths)]
         except InputError:
             self._ledger.sweep(self._ledger.entries())
             raise
@@ -47,46 +44,13 @@ class History:
         """Add what is new in a folder. A bad file gets its receipt and the rest go on."""
         if not folder.is_dir():
             raise InputError(f"The inbox {folder} is not a folder.")
-        batch = _Batch(self, required)
-        listed = {entry.sha256 for entry in batch.entries}
+        batch = Batch(self._ledger, self._settings, required, self._merged)
         terms = _digest([self._reading_settings(), sorted(required)])
-        seen_path = self._folder / "inbox.json"
-        before = _read_or_empty(seen_path)
-        seen, fresh, receipts = {}, [], []
-        for file in inbox.arrivals(folder):
-            note = before.get(ascii(str(file.path)), {})
-            if note.get("stamp") != [file.size, file.modified_ns]:
-                fresh.append(file)
-            elif note.get("sha256") in listed:
-                seen[ascii(str(file.path))] = note
-            elif note.get("terms") == terms:
-                seen[ascii(str(file.path))] = note
-                receipts.append(Receipt(display_name(file.path.name), "still-refused", note["why"]))
-            else:
-                fresh.append(file)
-        writing = inbox.still_being_written(fresh)
-        for file in inbox.in_order(fresh):
-            name, note = display_name(file.path.name), {"stamp": [file.size, file.modified_ns]}
-            try:
-                with refusing(name):
-                    data = None if file in writing else read_bytes(file.path)
-            except InputError as error:
-                # Not remembered: mending a file's permissions changes neither its size nor its time.
-                receipts.append(Receipt(name, "refused", str(error)))
-                continue
-            if data is None or not file.unchanged():
-                receipts.append(Receipt(name, "waiting", f"{name} is still being written."))
-                continue
-            try:
-                receipts.append(batch.offer(file.path, data, revive=False))
-                note["sha256"] = hashlib.sha256(data).hexdigest()
-            except _Refused as error:
-                receipts.append(Receipt(name, "refused", str(error)))
-                note |= {"terms": terms, "why": str(error)}
-            seen[ascii(str(file.path))] = note
+        before = _read_or_empty(self._folder / "inbox.json")
+        receipts, seen = take_inbox(folder, batch, before, terms)
         self._commit(batch.entries, batch.merged)
         if seen != before:
-            write_json(seen_path, seen)
+            write_json(self._folder / "inbox.json", seen)
         return receipts
 
     def forget(self, name_or_path: str | Path) -> dict[str, Any]:
@@ -161,55 +125,14 @@ class History:
         return fingerprint
 
 
-class _Refused(InputError):
-    """The offered file is at fault, and not the settings or an export in the history."""
-
-
-class _Batch:
-    """Exports merged in memory, which become history together."""
-
-    def __init__(self, history: History, required: Sequence[str]) -> None:
-        self._history = history
-        self._terms = terms_for(history._settings, required)
-        self.entries = history._ledger.entries()
-        self.merged: Merged | None = None
-
-    def offer(self, path: Path, data: bytes | None = None, *, revive: bool) -> Receipt:
-        name, settings = display_name(path.name), self._history._settings
-        try:
-            with refusing(name):
-                data = read_bytes(path) if data is None else data
-                sha256 = hashlib.sha256(data).hexdigest()
-                known = next((entry for entry in self.entries if entry.sha256 == sha256), None)
-                if known and not known.forgotten:
-                    return Receipt(name, "known", f"{name} is already held, as {known.name}.")
-                if known and not revive:
-                    return Receipt(name, "forgotten", f"{name} was withdrawn, as {known.name}.")
-                tables = read_tables(data, settings)
-                export = interpret(name, tables, settings, self._terms)
-        except InputError as error:
-            raise _Refused(str(error)) from None
-        entry = Entry(
-            name=name,
-            path=display_name(path.resolve()),
-            sha256=sha256,
-            added=datetime.now(UTC).isoformat(timespec="seconds"),
-            modified=path.stat().st_mtime,
-            rows=export.counts["rows"],
-            today=self._terms.today.isoformat(),
-            headers=export.headers,
-            reading=settings.reading.model_dump(),
-            tables=self._history._ledger.store(sha256, tables),
-        )
-        before = self.merged or self._history._merged(self.entries)
-        self.merged = merge(before, export, entry.modified, settings)
-        self.entries = [*(other for other in self.entries if other is not known), entry]
-        step = self.merged.steps[-1]
-        notes = [f"{name}: {step['new']:,} new records, {step['corrected']:,} corrected."]
-        if step["stale"]:
-            notes.append(f"{step['stale']:,} rows are older than a correction and changed nothing.")
-        message = " ".join([*notes, *export.notes])
-        return Receipt(name, "added", message, **{key: step[key] for key in (*COUNTS, "reasons")})
+def _offer_named(batch: Batch, path: Path) -> Receipt:
+    name = display_name(path.name)
+    with refusing(name):
+        data = read_bytes(path)
+    receipt, _ = batch.offer(name, data, path.stat().st_mtime, revive=True)
+    if receipt.outcome == "refused":
+        raise InputError(receipt.message)
+    return receipt
 
 
 def _active(entries: list[Entry]) -> list[Entry]:
@@ -225,9 +148,7 @@ def _find(entries: list[Entry], wanted: str) -> Entry:
     sha256 = hashlib.sha256(read_bytes(path)).hexdigest() if path.is_file() else None
     found = (
         [entry for entry in entries if entry.sha256 == sha256]
-        or [entry for entry in entries if entry.path == display_name(path.resolve())]
-        or [entry for entry in entries if not sha256 and entry.name == display_name(path.name)]
-        or [entry for entry in entries if entry.name == wanted]
+        or [entry for entry in entries if entry.name == display_name(path.name)]
         or [entry for entry in entries if len(wanted) >= 8 and entry.sha256.startswith(wanted)]
     )
     if len(found) == 1:

@@ -4,8 +4,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from meterdx.exports.files import list_files, natural_order
+from meterdx.errors import InputError
+from meterdx.exports.files import display_name, list_files, natural_order, read_bytes, refusing
+from meterdx.history.batch import Batch
+from meterdx.history.receipt import Receipt
 
 # A file younger than this may still be growing, so it is watched for a moment.
 YOUNG_SECONDS = 60.0
@@ -31,6 +35,14 @@ class Arrival:
         return cls(path, status.st_size, status.st_mtime_ns)
 
     @property
+    def name(self) -> str:
+        return display_name(self.path.name)
+
+    @property
+    def stamp(self) -> list[int]:
+        return [self.size, self.modified_ns]
+
+    @property
     def modified(self) -> float:
         return self.modified_ns / 1e9
 
@@ -38,7 +50,53 @@ class Arrival:
         return self == self.of(self.path)
 
 
-def arrivals(folder: Path) -> list[Arrival]:
+def take_inbox(
+    folder: Path, batch: Batch, before: dict[str, Any], terms: str
+) -> tuple[list[Receipt], dict[str, Any]]:
+    """Offer the files that have changed since `before`. Returns the next run's `before` too.
+
+    `terms` stands for whatever decides if a file is refused, apart from the file itself.
+    """
+    listed = {entry.sha256 for entry in batch.entries}
+    seen: dict[str, Any] = {}
+    receipts, fresh = [], {}
+    for file in _arrivals(folder):
+        key = display_name(file.path.relative_to(folder).as_posix())
+        note = before.get(key, {})
+        if note.get("stamp") != file.stamp:
+            fresh[file] = key
+        elif note["sha256"] in listed:
+            seen[key] = note
+        elif note["refusal"] and note["terms"] == terms:
+            seen[key] = note
+            receipts.append(Receipt(file.name, "still-refused", note["refusal"]))
+        else:
+            fresh[file] = key
+    writing = _still_being_written(list(fresh))
+    for file in _in_order(list(fresh)):
+        try:
+            with refusing(file.name):
+                data = None if file in writing else read_bytes(file.path)
+        except InputError as error:
+            # Not remembered: mending a file's permissions changes neither its size nor its time.
+            receipts.append(Receipt(file.name, "refused", str(error)))
+            continue
+        if data is None or not file.unchanged():
+            receipts.append(Receipt(file.name, "waiting", f"{file.name} is still being written."))
+            continue
+        receipt, sha256 = batch.offer(file.name, data, file.modified, revive=False)
+        refusal = receipt.message if receipt.outcome == "refused" else None
+        receipts.append(receipt)
+        seen[fresh[file]] = {
+            "stamp": file.stamp,
+            "sha256": sha256,
+            "terms": terms,
+            "refusal": refusal,
+        }
+    return receipts, seen
+
+
+def _arrivals(folder: Path) -> list[Arrival]:
     """The inbox's files. One of an unknown kind is listed, so that it is refused and not lost."""
     files = (
         path for path in list_files(folder) if path.suffix.lower() not in UNFINISHED + NOT_DATA
@@ -46,7 +104,7 @@ def arrivals(folder: Path) -> list[Arrival]:
     return [arrival for path in files if (arrival := Arrival.of(path))]
 
 
-def in_order(files: list[Arrival]) -> list[Arrival]:
+def _in_order(files: list[Arrival]) -> list[Arrival]:
     """By modification time, and by name among files that were copied in together."""
     batches, batch, last = {}, 0, 0.0
     for file in sorted(files, key=lambda file: file.modified_ns):
@@ -55,7 +113,7 @@ def in_order(files: list[Arrival]) -> list[Arrival]:
     return sorted(files, key=lambda file: (batches[file], natural_order(file.path)))
 
 
-def still_being_written(files: list[Arrival]) -> set[Arrival]:
+def _still_being_written(files: list[Arrival]) -> set[Arrival]:
     if not files:
         return set()
     started = time.monotonic()

@@ -21,7 +21,6 @@ class Entry:
     """One export. `today`, `headers` and `reading` record how it was read when it arrived."""
 
     name: str
-    path: str
     sha256: str
     added: str
     modified: float

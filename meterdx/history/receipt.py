@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Outcome = Literal["added", "known", "refused", "still-refused", "waiting", "forgotten"]
+COUNTS = ("rows", "accepted", "open", "duplicate", "rejected", "new", "corrected")
 
 
 @dataclass(frozen=True)

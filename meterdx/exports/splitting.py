@@ -1,0 +1,134 @@
+"""Delimited text as cells, with each row's true line and width.
+
+Polars' parser is fast, but it pads a short row in silence, counts rows and not lines, and trips on
+a stray quote. So its result is used only once the text is shown to have none of these.
+"""
+
+import re
+from contextlib import suppress
+
+import polars as pl
+
+from meterdx.errors import InputError
+from meterdx.exports.table import positions
+from meterdx.schema import LINE
+
+WIDTH = "_width"
+QUOTED = r'"(?:[^"]|"")*"'
+BLOCK_BYTES = 8 * 1024**2
+# Room for the longest cell that is allowed, at four bytes to a character.
+OVERLAP_BYTES = 128 * 1024
+
+
+def split_cells(data: bytes, separator: str, width: int, skip: int) -> pl.DataFrame:
+    """The rows after line `skip`: `_line`, `_width`, `width` cells, and any one cell more."""
+    if separator.isascii():
+        for split in (_split_even, _split_by_line):
+            with suppress(pl.exceptions.PolarsError):
+                if (cells := split(data, separator, width, skip)) is not None:
+                    return cells
+    return _split_leniently(data, separator, width + 1).filter(pl.col(LINE) > skip)
+
+
+def _parse(data: bytes, separator: str, width: int, skip: int, *, even: bool) -> pl.DataFrame:
+    cells = pl.read_csv(
+        data,
+        has_header=False,
+        separator=separator,
+        quote_char=None if even else '"',
+        skip_lines=skip,
+        schema={f"column_{position}": pl.String for position in range(width)},
+        missing_columns="insert",
+        extra_columns="raise" if even else "ignore",
+        truncate_ragged_lines=not even,
+        raise_if_empty=False,
+    )
+    cells.columns = positions(width)
+    return cells.with_row_index(LINE, offset=skip + 1)
+
+
+def _split_even(data: bytes, separator: str, width: int, skip: int) -> pl.DataFrame | None:
+    """With no quotes and no long row, a short row shows as bytes missing from the total."""
+    head = re.match(rb"(?:[^\n]*\n){%d}" % skip, data)
+    if head is None or data.find(b'"', head.end()) >= 0:
+        return None
+    cells = _parse(data, separator, width, skip, even=True)
+    text = sum(cells.select(pl.col(pl.String).str.len_bytes().sum()).row(0))
+    returns = b"\r" in data
+    unended = 0 if data.endswith(b"\n") else 1 + returns
+    if head.end() + text + cells.height * (width + returns) != len(data) + unended:
+        return None
+    return cells.with_columns(pl.lit(width).alias(WIDTH), pl.lit(None, pl.String).alias(str(width)))
+
+
+def _split_by_line(data: bytes, separator: str, width: int, skip: int) -> pl.DataFrame | None:
+    """With one row to a line and every quote in its place, the lines tell the widths."""
+    line, mark = pl.col("line"), re.escape(separator)
+    cell = rf'(?:{QUOTED}|[^"{mark}]*)'
+    lines = pl.scan_lines(data, row_index_name=LINE, row_index_offset=1).slice(skip)
+    odd = (
+        lines.filter(~line.str.contains(f"^{cell}(?:{mark}{cell}){{{width - 1}}}$"))
+        .select(
+            LINE,
+            regular=line.str.contains(f"^{cell}(?:{mark}{cell})*$"),
+            width=line.str.replace_all(QUOTED, "").str.count_matches(separator, literal=True) + 1,
+        )
+        .collect()
+    )
+    if not odd["regular"].all():
+        return None
+    cells = _parse(data, separator, width + 1, skip, even=False)
+    widths = pl.col(LINE).replace_strict(odd[LINE], odd["width"], default=width)
+    return cells.with_columns(widths.alias(WIDTH))
+
+
+def split_rows(text: str, separator: str) -> pl.DataFrame:
+    """Each row's line and cells. A quote that doesn't enclose a cell is an ordinary character."""
+    mark = re.escape(separator) if separator.isascii() else separator
+    token = pl.col("token")
+    tokens = pl.Series("token", [text if text.endswith("\n") else text + "\n"]).str.extract_all(
+        rf" *{QUOTED} *(?:{mark}|\r?\n)|[^{mark}\n]*[{mark}\n]"
+    )
+    bare = token.str.head(-1).str.strip_suffix("\r")
+    unquoted = bare.str.strip_chars(" ").str.slice(1).str.head(-1)
+    newlines = token.str.count_matches("\n", literal=True)
+    return (
+        tokens.explode()
+        .to_frame()
+        .select(
+            row=token.str.ends_with("\n").cum_sum().shift(fill_value=0).set_sorted(),
+            line=newlines.cum_sum().shift(fill_value=0) + 1,
+            cell=pl.when(bare.str.contains(f"^ *{QUOTED} *$"))
+            .then(unquoted.str.replace_all('""', '"', literal=True))
+            .otherwise(bare),
+        )
+        .group_by("row", maintain_order=True)
+        .agg(pl.col("line").first().alias(LINE), "cell")
+    )
+
+
+def _split_leniently(data: bytes, separator: str, width: int) -> pl.DataFrame:
+    """Take the text apart in blocks, so that memory stays near the size of the cells."""
+    blocks, start, line = [], 0, 0
+    cell = pl.col("cell")
+    while start < len(data):
+        middle = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+        end = data.find(b"\n", middle + OVERLAP_BYTES) + 1 or len(data)
+        if end - start > 2 * BLOCK_BYTES + OVERLAP_BYTES:
+            raise InputError(f"it has a line of more than {BLOCK_BYTES:,} bytes.")
+        rows = split_rows(data[start:end].decode(), separator)
+        lines = data.count(b"\n", start, middle)
+        # A quoted cell may run on past the middle. Rows that start there go to the next block.
+        later = rows[LINE].filter(rows[LINE] > lines)
+        if end < len(data) and len(later):
+            rows, lines = rows.head(-len(later)), later[0] - 1
+            end -= len(data[start:end].split(b"\n", lines)[-1])
+        else:
+            lines = data.count(b"\n", start, end)
+        texts = (
+            cell.list.get(at, null_on_oob=True).replace("", None).alias(str(at))
+            for at in range(width)
+        )
+        blocks.append(rows.select(pl.col(LINE) + line, *texts, cell.list.len().alias(WIDTH)))
+        start, line = end, line + lines
+    return pl.concat(blocks)

@@ -65,8 +65,10 @@ def _possible(column: DateColumn) -> list[str]:
 
 
 def _example(column: DateColumn, order: str, other: str) -> str:
+    """A date that only `order` can read, or else one that the two read differently."""
     differs = pl.col(order).is_not_null() & pl.col(order).ne_missing(pl.col(other))
-    return str(next(iter(column.readings.filter(differs)["written"]), ""))
+    found = column.readings.filter(differs).sort(pl.col(other).is_not_null(), maintain_order=True)
+    return str(next(iter(found["written"]), ""))
 
 
 def _refuse_half_converted(column: DateColumn) -> None:

@@ -22,8 +22,9 @@ def read_delimited(data: bytes, settings: Settings) -> Table:
     data, encoding = as_utf8(data, settings.reading.encoding)
     if not re.search(rb"\S", data):
         raise InputError("it is empty.")
-    if b"\0" in data:
-        raise InputError("it is not text, a workbook or Parquet: it holds binary data.")
+    if (zero := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, zero) + 1
+        raise InputError(f"it holds binary data: line {line} has a NUL character.")
     if re.match(rb"\s*(?:<[?!a-zA-Z]|\{\s*\"|\[\s*\{|%PDF)", data):
         raise InputError("it is HTML, XML, JSON or PDF inside. Save it as CSV or xlsx.")
     if re.search(LONE_RETURN, data[:HEAD_BYTES]):

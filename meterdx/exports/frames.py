@@ -30,11 +30,13 @@ def from_frame(frame: pl.DataFrame) -> Table:
 
 
 def _text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
-        return pl.Series(dtype=pl.String).extend_constant(None, len(column))
     if column.dtype == pl.Datetime:
         return column.dt.to_string("%Y-%m-%d %H:%M:%S")
     if column.dtype.is_float():
         # From 16 digits on a float has lost some, and the ".0" that stays is the sign of it.
         return column.fill_nan(None).cast(pl.String).str.replace(r"^(-?\d{1,15})\.0$", "$1")
-    return column.cast(pl.String, strict=False)
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        # Lists, pictures and the like. No role or feature can be one.
+        return pl.Series(dtype=pl.String).extend_constant(None, len(column))

@@ -26,7 +26,8 @@ def drop_furniture(table: Table, taken: dict[str, int], columns: Columns) -> pl.
     undated = table.cells.filter(~dates.str.contains("^[^-].{0,20}[0-9]").fill_null(False))
     names = positions(len(table.header))
     text = pl.concat_str(names, ignore_nulls=True)
-    plain = text.str.contains(BLANK_OR_RULE) | text.str.contains(FOOTER)
+    spaced = pl.concat_str(names, separator=" ", ignore_nulls=True)
+    plain = text.str.contains(BLANK_OR_RULE) | spaced.str.contains(FOOTER)
     lines = [undated.filter(plain | text.is_in(list(table.titles)))[LINE]]
 
     spellings = [key(table.header[taken[FAULT_DATE]]), *KEYS[FAULT_DATE]]

@@ -21,7 +21,8 @@ ALIASES = {
     "资产编号 资产号 电能表资产编号 电能表编号 电表编号 设备编号 表号",
     "equipment_type": "sort_code equip_type device_type meter_type 设备类型 设备类别 电能表类型",
     "equipment_status": "equip_status device_status meter_status 设备状态 电能表状态",
-    "equipment_specification": "spec_code equipment_spec meter_specification 设备规格 规格型号 规格",
+    "equipment_specification": "spec_code equipment_spec meter_specification "
+    "设备规格 规格型号 规格",
     "communication_mode": "comm_mode communication_method 通讯方式 通信方式",
     "manufacturer": "manufacturer_code manufacturer_name supplier vendor "
     "生产厂家 制造单位 制造厂家 生产厂商 制造商 厂家 供应商",

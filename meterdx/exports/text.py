@@ -1,5 +1,7 @@
 """Bytes of any usual encoding as UTF-8."""
 
+import math
+
 from meterdx.errors import InputError
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
@@ -11,7 +13,14 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     from charset_normalizer import from_bytes
 
     if encoding is None:
-        match = from_bytes(_sample(data), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+        sample = _sample(data)
+        # Codes and symbols look like noise to the library, which is right only about binary data.
+        noise = 0.2 if b"\0" in sample else math.inf
+        matches = from_bytes(
+            sample, cp_isolation=ENCODINGS, threshold=noise, preemptive_behaviour=False
+        )
+        # Other encodings are almost never valid UTF-8 by chance.
+        match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
         if match is None:
             raise InputError(
                 "it is binary data, or text in none of UTF-8, UTF-16, GB18030 and Windows-1252. "

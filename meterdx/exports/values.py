@@ -6,7 +6,7 @@ import polars as pl
 
 # What databases and spreadsheets write for an empty cell. "None" and "unknown" can be real values.
 BLANK = r"(?i)^(?:|-+|/|null|\(null\)|\[null\]|\\N|n/?a|<na>|nan|nat|#n/a|#(?:value|ref|null)!)$"
-INVISIBLE = r"[\u200b-\u200f\u2060\ufeff\u00ad\x1a]"
+INVISIBLE = r"[\u200b\u200e\u200f\u2060\ufeff\u00ad\x1a]"
 # A spreadsheet runs a cell that starts so. An apostrophe in front stops that.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
 
@@ -34,7 +34,12 @@ def unwrap(values: pl.Series) -> pl.Series:
 
 def plain(values: pl.Series) -> pl.Series:
     """Ordinary characters and single spaces; null if blank."""
-    text = unwrap(values).str.normalize("NFKC").str.replace_all(INVISIBLE, "")
+    text = (
+        unwrap(values)
+        .str.replace(r"^'+([=+\-@])", "$1")
+        .str.normalize("NFKC")
+        .str.replace_all(INVISIBLE, "")
+    )
     text = text.str.replace_all(r"\s+", " ").str.strip_chars()
     return text.set(text.str.contains(BLANK).fill_null(False), None)
 

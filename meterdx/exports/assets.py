@@ -10,7 +10,7 @@ PLACEHOLDER = r"^(?:0+|\?+|#+|none|unknown|未知|无)$"
 
 
 def read_assets(values: pl.Series) -> pl.Series:
-    if _start_with_digits(values) and values.str.strip_chars_end().equals(values):
+    if _start_with_digits(values) and not _end_with_space(values):
         return values
     text = unwrap(values).str.strip_chars()
     return text.set(text.str.contains(BLANK).fill_null(False), None)
@@ -20,12 +20,18 @@ def _start_with_digits(values: pl.Series) -> bool:
     return str(values.min()) >= "0" and str(values.max()) < ":"
 
 
+def _end_with_space(values: pl.Series) -> bool:
+    return values.str.strip_chars_end().str.len_bytes().sum() < values.str.len_bytes().sum()
+
+
 def identity(assets: pl.Series) -> pl.Series:
     """What two spellings of one asset number share; null for a blank or damaged one."""
     digits = assets.str.contains("^[0-9]+$").all()
     text = assets if digits else plain(assets).str.to_lowercase()
     unusable = text.str.contains(DAMAGED) | text.str.contains(PLACEHOLDER)
     if not digits:
+        grouped = text.str.contains(r"^[0-9]{1,3}(?:[,. ][0-9]{3})+$").fill_null(False)
+        text = text.str.replace_all("[,. ]", "").zip_with(grouped, text)
         text = text.str.replace(r"^'?([0-9]+)(?:\.0)?$", "$1")
     key = text.str.strip_chars_start("0")
     return key.set(unusable.fill_null(False), None)

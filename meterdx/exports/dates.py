@@ -17,8 +17,8 @@ CLOCK = (
 )
 WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\(?(?:星期|周)[一二三四五六日天]\)?"
 # Stand-ins that databases write for "no date".
-NO_DATE = r"^(?:none|unknown|未知|无|0|0+[-/.]0+[-/.]0+|1900\D0?1\D0?[01]|1899\D12\D3[01]|"
-NO_DATE += r"0001\D0?1\D0?1|1753\D0?1\D0?1|9999\D12\D31|0?1\D0?[01]\D1900)$"
+NO_DATE = r"^(?:none|unknown|未知|无|[01]|[0/.-]+|1900\D0?1\D0+|(?:0001|1753)\D0?1\D0?1)$"
+STAND_INS = [date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(9999, 12, 31)]
 ORDERS = ("day-first", "month-first", "year-first")
 
 
@@ -81,7 +81,7 @@ def _split_clock(values: pl.Series) -> pl.DataFrame:
     text = text.str.replace(r"(\d[ t-]\d\d?)\.(\d\d)\.(\d\d(?:\.\d+)?(?: ?\D+)?)$", "$1:$2:$3")
     clock = text.str.extract_groups(CLOCK).struct.unnest()
     half = pl.coalesce("before", "after")
-    hour, minute = pl.col("hour").cast(pl.Int32), pl.col("minute").cast(pl.Int32)
+    hour, minute = (pl.col(name).cast(pl.Int32, strict=False) for name in ("hour", "minute"))
     hour = (
         pl.when(half.is_null())
         .then(hour)
@@ -92,7 +92,10 @@ def _split_clock(values: pl.Series) -> pl.DataFrame:
     return clock.select(day=text.str.replace(CLOCK, "${day}${year}"), minute=hour * 60 + minute)
 
 
-def _read_days(spellings: pl.Series, today: date, rough: bool) -> pl.DataFrame:
+def _without_words(spellings: pl.Series) -> pl.Series:
+    """Drop weekdays and ordinals, and write April as `m4`."""
+    if spellings.str.contains(r"^[0-9][0-9/.-]*$").all():
+        return spellings
     text = spellings.str.replace_all(WEEKDAY, "").str.strip_chars(" ,")
     text = text.str.replace_all(r"(\d)(?:st|nd|rd|th)\b(?: of)?", "$1")
     text = text.str.replace_all("[‐-―−]", "-").str.replace(r"(?:z|[+-]\d\d:\d\d)$", "")
@@ -101,7 +104,11 @@ def _read_days(spellings: pl.Series, today: date, rough: bool) -> pl.DataFrame:
     text = text.str.replace(r"^(\d\d?)-(\d\d?)月 ?-(\d+)$", "$1 m$2 $3")
     for number, name in enumerate(MONTHS.split()):
         text = text.str.replace(f"{name}[a-z]*", f" m{number + 1} ")
-    text = text.str.strip_chars()
+    return text.str.strip_chars()
+
+
+def _read_days(spellings: pl.Series, today: date, rough: bool) -> pl.DataFrame:
+    text = _without_words(spellings)
     if rough:
         text = text.str.replace(r"^((?:18|19|20)\d\d)(?:年|\.0)?$", "$1-1")
         text = text.str.replace(r"^(\d{4})[-/.年](\d\d?)月?$", "$1-$2-1")
@@ -126,7 +133,8 @@ def _read_days(spellings: pl.Series, today: date, rough: bool) -> pl.DataFrame:
         .otherwise(by_day),
         counted.dt.date(),
     )
-    blank = pl.col("text").str.contains(NO_DATE)
+    stand_in = pl.coalesce(settled, by_month).is_in(STAND_INS).fill_null(False)
+    blank = pl.col("text").str.contains(NO_DATE) | stand_in
     clock = pl.col("clock").cast(pl.Int32, strict=False)
     by_year = pl.when(by_year <= today, c.str.len_bytes() == 2).then(by_year)
     return frame.select(

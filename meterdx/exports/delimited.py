@@ -29,9 +29,10 @@ def read_delimited(data: bytes, settings: Settings) -> Table:
         raise InputError("it is HTML, XML, JSON or PDF inside. Save it as CSV or xlsx.")
     if re.search(LONE_RETURN, data[:HEAD_BYTES]):
         data = re.sub(LONE_RETURN, b"\n", data.replace(b"\r\r\n", b"\n"))
+    limits.check_lines(data)
     separator, rows, at, line = _find_layout(data[:HEAD_BYTES].decode(errors="ignore"), settings)
     header = rows[at]
-    limits.check_shape(pl.scan_lines(data).select(pl.len()).collect().item() - line, len(header))
+    limits.check_shape(0, len(header))
     try:
         cells = split_cells(data, separator, len(header), line)
     except UnicodeDecodeError as error:

@@ -9,6 +9,7 @@ MAX_CELLS = 200_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_CELL_LENGTH = 32_767
 MAX_FAULT_TYPES = 1_000
+MAX_LINE_BYTES = 1024**2
 HEADER_ROWS = 100
 
 
@@ -17,6 +18,13 @@ def check_size(size: int) -> None:
         raise InputError(
             f"it holds more than {MAX_BYTES / 1024**3:g} GB. Split it into several files."
         )
+
+
+def check_lines(text: bytes) -> None:
+    """Looks at one stretch in each `MAX_LINE_BYTES`, so a line twice as long never passes."""
+    for start in range(0, len(text) - MAX_LINE_BYTES, MAX_LINE_BYTES):
+        if text.find(b"\n", start, start + MAX_LINE_BYTES) < 0:
+            raise InputError(f"it has a line of more than {MAX_LINE_BYTES:,} bytes.")
 
 
 def check_shape(rows: int, columns: int) -> None:

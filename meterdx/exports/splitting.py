@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from meterdx.errors import InputError
+from meterdx.exports import limits
 from meterdx.exports.table import positions
 from meterdx.schema import LINE
 
@@ -22,11 +22,16 @@ OVERLAP_BYTES = 128 * 1024
 
 def split_cells(data: bytes, separator: str, width: int, skip: int) -> pl.DataFrame:
     """The rows after line `skip`: `_line`, `_width`, `width` cells, and any one cell more."""
-    if separator.isascii():
-        for split in (_split_even, _split_by_line):
-            with suppress(pl.exceptions.PolarsError):
-                if (cells := split(data, separator, width, skip)) is not None:
-                    return cells
+    with suppress(pl.exceptions.PolarsError):
+        if separator.isascii() and (cells := _split_even(data, separator, width, skip)) is not None:
+            return cells
+    limits.check_shape(pl.scan_lines(data).select(pl.len()).collect().item() - skip, width)
+    with suppress(pl.exceptions.PolarsError):
+        if (
+            separator.isascii()
+            and (cells := _split_by_line(data, separator, width, skip)) is not None
+        ):
+            return cells
     return _split_leniently(data, separator, width + 1).filter(pl.col(LINE) > skip)
 
 
@@ -37,6 +42,7 @@ def _parse(data: bytes, separator: str, width: int, skip: int, *, even: bool) ->
         separator=separator,
         quote_char=None if even else '"',
         skip_lines=skip,
+        n_rows=min(limits.MAX_ROWS, limits.MAX_CELLS // width) if even else None,
         schema={f"column_{position}": pl.String for position in range(width)},
         missing_columns="insert",
         extra_columns="raise" if even else "ignore",
@@ -114,8 +120,6 @@ def _split_leniently(data: bytes, separator: str, width: int) -> pl.DataFrame:
     while start < len(data):
         middle = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
         end = data.find(b"\n", middle + OVERLAP_BYTES) + 1 or len(data)
-        if end - start > 2 * BLOCK_BYTES + OVERLAP_BYTES:
-            raise InputError(f"it has a line of more than {BLOCK_BYTES:,} bytes.")
         rows = split_rows(data[start:end].decode(), separator)
         lines = data.count(b"\n", start, middle)
         # A quoted cell may run on past the middle. Rows that start there go to the next block.

@@ -4,7 +4,8 @@ import math
 
 from meterdx.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+NARROW = ["utf_8", "gb18030", "cp1252"]
+WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 SAMPLE_BYTES = 1024**2
 
 
@@ -15,9 +16,9 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         sample = _sample(data)
         # Codes and symbols look like noise to the library, which is right only about binary data.
-        noise = 0.2 if b"\0" in sample else math.inf
+        encodings, noise = (NARROW + WIDE, 0.2) if b"\0" in sample else (NARROW, math.inf)
         matches = from_bytes(
-            sample, cp_isolation=ENCODINGS, threshold=noise, preemptive_behaviour=False
+            sample, cp_isolation=encodings, threshold=noise, preemptive_behaviour=False
         )
         # Other encodings are almost never valid UTF-8 by chance.
         match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())

@@ -51,12 +51,12 @@ def tidy(values: pl.Series) -> pl.Series:
 
 def fold(values: pl.Series) -> pl.Series:
     """The key on which category values match: tidied, and without letter case."""
-    return on_distinct(values.cast(pl.String), _fold)
+    return on_distinct(values.cast(pl.String), lambda distinct: _caseless(tidy(distinct)))
 
 
-def _fold(values: pl.Series) -> pl.Series:
+def _caseless(values: pl.Series) -> pl.Series:
     # By way of upper case, so that "Straße" meets "STRASSE".
-    return tidy(values).str.to_uppercase().str.to_lowercase()
+    return values.str.to_uppercase().str.to_lowercase()
 
 
 def unify(values: pl.Series, known: pl.Series | None = None) -> pl.Series:
@@ -66,7 +66,9 @@ def unify(values: pl.Series, known: pl.Series | None = None) -> pl.Series:
         spellings = tidy(distinct)
         if known is not None:
             spellings = pl.concat([known.unique(maintain_order=True), spellings])
-        frame = pl.DataFrame({"spelling": spellings, "key": _fold(spellings)})
+        frame = pl.DataFrame({"spelling": spellings, "key": _caseless(spellings)})
+        if frame["key"].n_unique() == frame.height:
+            return spellings.tail(len(distinct))
         return frame.select(pl.first("spelling").over("key")).to_series().tail(len(distinct))
 
     return on_distinct(values, respell)

@@ -27,16 +27,17 @@ def judge(rows: pl.DataFrame, compared: pl.DataFrame, today: date) -> pl.DataFra
         "the fault date is in the future": pl.col(FAULT_DATE) > today,
         "the fault date is before the service date": pl.col(FAULT_DATE) < pl.col(OPERATION_DATE),
     }
+    key = pl.col(ASSET).hash() ^ pl.col(FAULT_DATE).hash()
     found = rows.select(
         problem=pl.coalesce(
             pl.when(problem).then(pl.lit(at, pl.UInt8))
             for at, problem in enumerate(problems.values())
         ),
-        key=pl.col(ASSET).hash() ^ pl.col(FAULT_DATE).hash(),
+        distinct=key.n_unique(),
     )
     status = rows[FAULT_TYPE].is_null().cast(pl.UInt8)
-    if found["key"].n_unique() < rows.height:
-        suspects = compared.with_row_index("_row").filter(found["key"].is_duplicated())
+    if rows.height and found["distinct"][0] < rows.height:
+        suspects = compared.with_row_index("_row").filter(key.is_duplicated())
         # Two meters whose numbers were damaged alike may well agree in all the rest.
         suspects = suspects.filter(identity(suspects[ASSET]).is_not_null())
         repeats = suspects.filter(~pl.struct(pl.exclude("_row")).is_first_distinct())

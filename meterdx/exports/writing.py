@@ -36,8 +36,12 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
-    with path.open("wb") as file:
-        frame.write_parquet(file)
+    try:
+        with path.open("wb") as file:
+            frame.write_parquet(file)
+    except pl.exceptions.ComputeError as error:
+        # This is how Polars reports a full disk.
+        raise OSError(str(error)) from None
 
 
 def _write_csv(frame: pl.DataFrame, path: Path) -> None:

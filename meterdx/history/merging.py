@@ -94,9 +94,8 @@ def merge(merged: Merged, export: Export, modified: float, settings: Settings) -
 
 
 def rejected_rows(export: Export) -> pl.DataFrame:
-    return export.rows.select(FILE, LINE, ASSET, REASON)[
-        export.rows[REASON].is_not_null().arg_true()
-    ]
+    rows = export.rows if export.reasons else export.rows.clear()
+    return rows.lazy().select(FILE, LINE, ASSET, REASON).drop_nulls(REASON).collect()
 
 
 def _any(masks: Iterable[pl.Series]) -> pl.Series:

@@ -56,13 +56,13 @@ def pair(held: pl.DataFrame, rows: pl.DataFrame, values: list[str]) -> pl.DataFr
 
 def _zip(old: pl.DataFrame, new: pl.DataFrame, keys: list[pl.Expr]) -> pl.DataFrame:
     """Among rows with equal keys, the first goes with the first and the second with the second."""
-    names = [f"key{at}" for at in range(len(keys))]
+    key = pl.struct(**{f"key{at}": part for at, part in enumerate(keys)})
 
     def numbered(side: pl.DataFrame, position: str) -> pl.DataFrame:
-        side = side.select(position, **dict(zip(names, keys, strict=True)))
-        if side.select(names).hash_rows().n_unique() == side.height:
+        # Joining on a dozen text columns takes gigabytes. These hashes are never stored.
+        side = side.select(position, key=key.hash())
+        if side["key"].n_unique() == side.height:
             return side.with_columns(turn=pl.lit(0, pl.UInt32))
-        return side.with_columns(turn=pl.int_range(pl.len(), dtype=pl.UInt32).over(names))
+        return side.with_columns(turn=pl.int_range(pl.len(), dtype=pl.UInt32).over("key"))
 
-    joined = numbered(old, OLD).join(numbered(new, NEW), on=[*names, "turn"], nulls_equal=True)
-    return joined.select(OLD, NEW)
+    return numbered(old, OLD).join(numbered(new, NEW), on=["key", "turn"]).select(OLD, NEW)

@@ -58,7 +58,9 @@ def test_times_after_a_numeric_date(tmp_path):
     assert export.minutes.to_list() == [859, 5, None]
 
 
-@pytest.mark.parametrize("cell", ["2023-02-30", "2023", "soon", "12", "2023-04-07 x", "2023-4"])
+@pytest.mark.parametrize(
+    "cell", ["2023-02-30", "2023", "soon", "12", "2023-04-07 x", "2023-4", "٢٠٢٣-٠١-٠١ ١٠:٣٠"]
+)
 def test_what_is_not_a_day_is_not_read_as_one(tmp_path, cell):
     rows = dates(tmp_path, [cell, "2023-01-01 10:00"]).rows
     assert rows["_reason"].to_list() == ["the fault date is unreadable", None]
@@ -110,7 +112,7 @@ def test_a_column_half_converted_by_a_spreadsheet_is_refused(tmp_path):
 
 
 def test_rough_and_stand_in_service_dates(tmp_path):
-    services = ["2015", "2015-06", "1900-01-01", "0000-00-00", "9999-12-31 00:00:00", "old"]
+    services = ["2015", "2015-06", "1 Jan 1900", "0000-00-00", "9999-12-31 00:00:00", "old"]
     export = dates(tmp_path, ["2023-01-01"] * 6, services)
     assert (
         export.rows["operation_date"].to_list() == [date(2015, 1, 1), date(2015, 6, 1)] + [None] * 4

@@ -43,6 +43,7 @@ REFUSED = {
     "empty xlsx": (as_xlsx([]), "empty"),
     "cut parquet": (as_parquet(ROWS)[:-20], "Parquet"),
     "long cell": ([*ROWS, [*ROWS[1][:5], "x" * 40_000]], "line 14 has a cell of more"),
+    "long line": (f"{TOP}\n" + "," * 3_000_000, "a line of more"),
     "wide": ([[*row, *range(600)] for row in ROWS], "more than 500 columns"),
     "free text": ([HEADER, *([*ROWS[1][:5], f"t{n}"] for n in range(1001))], "fault types"),
 }

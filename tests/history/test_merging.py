@@ -33,6 +33,12 @@ def test_a_correction_replaces_the_record_and_its_origin(history, export):
     ]
 
 
+@pytest.mark.parametrize("spelling", ["0012345", "12345.0", '"12,345"', '="12345"', "12345\t"])
+def test_an_asset_number_is_known_in_a_spreadsheets_spelling(history, export, spelling):
+    history.add([export(row(12345)), export(row(spelling, "battery"))])
+    assert history.records().select("asset_number", "fault_type").rows() == [("12345", "battery")]
+
+
 def test_a_blank_erases_nothing_and_an_open_fault_is_confirmed(history, export):
     history.add([export(row(1), row(2, "")), export(row(1, "", maker=""), row(2, "battery"))])
     assert types(history) == ["clock", "battery"]

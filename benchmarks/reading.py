@@ -92,14 +92,16 @@ def time_add(folder: Path, rows: int) -> bool:
     past.write_parquet(folder / "past.parquet")
     pl.concat([today, confirmed]).write_csv(folder / "day.csv")
     del past
-    History(Workspace.create(folder / "before"), Settings()).add([folder / "past.parquet"])
+    History(Workspace.create(folder / "before"), Settings(seed=0)).add([folder / "past.parquet"])
 
     def restore() -> None:
         shutil.rmtree(folder / "after", ignore_errors=True)
         shutil.copytree(folder / "before", folder / "after")
 
     def add() -> None:
-        [receipt] = History(Workspace.open(folder / "after"), Settings()).add([folder / "day.csv"])
+        [receipt] = History(Workspace.open(folder / "after"), Settings(seed=0)).add(
+            [folder / "day.csv"]
+        )
         assert (receipt.new, receipt.corrected) == (today.height, confirmed.height)
 
     wall, cpu = best(add, restore)

@@ -164,7 +164,8 @@ def _gather(
 
 
 def _check_lengths(cells: pl.DataFrame, table: Table) -> None:
-    longest = cells.select(pl.col(pl.String).str.len_bytes().max()).row(0, named=True)
+    sizes = cells.lazy().select(pl.col(pl.String).str.len_bytes().max())
+    longest = sizes.collect().row(0, named=True)
     for at in (at for at, size in longest.items() if (size or 0) > limits.MAX_CELL_LENGTH):
         lines = cells.filter(pl.col(at).str.len_chars() > limits.MAX_CELL_LENGTH)[LINE]
         if len(lines):

@@ -60,7 +60,8 @@ def refuse_unusable(rows: pl.DataFrame, reasons: dict[str, int], cells: pl.DataF
             f"{rejected:,} of its {rows.height:,} rows are rejected. In {count:,}, {reason}, as on "
             f"line {rows[LINE][at]} (fault date '{written}')."
         )
-    if (kinds := rows[FAULT_TYPE].unique().count()) > limits.MAX_FAULT_TYPES:
+    kinds = rows.lazy().select(FAULT_TYPE).unique().collect().to_series().count()
+    if kinds > limits.MAX_FAULT_TYPES:
         raise InputError(
             f"it has {kinds:,} different fault types, and the limit is {limits.MAX_FAULT_TYPES:,}. "
             "If that column is free text, name the right one in columns.fault_type."

@@ -56,7 +56,7 @@ def pair(held: pl.DataFrame, rows: pl.DataFrame, values: list[str]) -> pl.DataFr
 
 def _zip(old: pl.DataFrame, new: pl.DataFrame, keys: list[pl.Expr]) -> pl.DataFrame:
     """Among rows with equal keys, the first goes with the first and the second with the second."""
-    key = pl.struct(**{f"key{at}": part for at, part in enumerate(keys)})
+    key = pl.struct(part.alias(f"key{at}") for at, part in enumerate(keys))
 
     def numbered(side: pl.DataFrame, position: str) -> pl.DataFrame:
         # Joining on a dozen text columns takes gigabytes. These hashes are never stored.

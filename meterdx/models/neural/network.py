@@ -2,31 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
 
-# (rows, features), (rows,) fault type numbers -> (rows,) losses, (rows, fault types) scores
-Objective = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
+
+class Outcome(NamedTuple):
+    scores: tf.Tensor  # (rows, fault types)
+    # What a wrong diagnosis costs, (rows,). Early stopping watches this alone.
+    error: tf.Tensor
+    # What training adds to the error to make the loss, (rows,).
+    penalty: tf.Tensor | float = 0.0
 
 
 @dataclass(frozen=True)
 class Network:
     # (rows, features) -> (rows, fault types). This part is stored.
     scorer: keras.Model
-    objective: Objective
+    # Takes features (rows, features) and fault type numbers (rows,).
+    objective: Callable[[tf.Tensor, tf.Tensor], Outcome]
     # Everything that is trained, which may be more than the scorer holds.
     variables: list[keras.Variable]
     # XLA speeds up small dense layers, and slows down convolutions and large products.
     xla: bool = False
 
 
+def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """(rows, fault types), (rows,) -> (rows,)"""
+    return -tf.reduce_sum(tf.one_hot(y, logits.shape[-1]) * tf.nn.log_softmax(logits), axis=1)
+
+
 def softmax_network(scorer: keras.Model, *, xla: bool) -> Network:
     """A network whose scores are logits, trained by cross-entropy."""
 
-    def objective(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def objective(x: tf.Tensor, y: tf.Tensor) -> Outcome:
         logits = scorer(x)
-        truth = tf.one_hot(y, logits.shape[-1])
-        return -tf.reduce_sum(truth * tf.nn.log_softmax(logits), axis=1), logits
+        return Outcome(logits, cross_entropy(logits, y))
 
     return Network(scorer, objective, scorer.trainable_variables, xla)

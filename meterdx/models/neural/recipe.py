@@ -26,6 +26,8 @@ class Recipe:
     batch_size: int
     learning_rate: float
     max_epochs: float
+    # Rows learned in all, repeats included. This bounds the cost whatever the history's size.
+    max_rows: float = math.inf
     optimizer: Optimizer = "adam"
     # Share of each kernel that one step removes.
     decay: float = 0
@@ -59,5 +61,5 @@ def choose_recipe(lesson: Lesson, tuned: Recipe, paper: Recipe) -> Recipe:
         optimizer=optimizer,
         batch_size=min(wanted.batch_size or batch_size, rows),
         learning_rate=wanted.learning_rate or rate,
-        max_epochs=wanted.max_epochs or recipe.max_epochs,
+        max_epochs=wanted.max_epochs or min(recipe.max_epochs, recipe.max_rows / rows),
     )

@@ -17,10 +17,10 @@ def rescaling(mean: Floats, scale: Floats | float) -> keras.Layer:
     return keras.layers.Rescaling(scales, -mean * scales)
 
 
-def input_scaling(lesson: Lesson, first: int = 0) -> keras.Layer:
-    """Centres the features from column `first` on, and gives the numbers one spread."""
+def input_scaling(lesson: Lesson) -> keras.Layer:
+    """Centres the features, and gives the numbers one spread."""
     x = lesson.train.x
     scale = np.ones(x.shape[1], np.float32)
     spread = x[:, lesson.one_hot :].std(axis=0)
     scale[lesson.one_hot :] = NUMBER_SPREAD / np.maximum(spread, MIN_SPREAD)
-    return rescaling(x.mean(axis=0)[first:], scale[first:])
+    return rescaling(x.mean(axis=0), scale)

@@ -1,5 +1,8 @@
 """Compiled training steps: one call runs many batches without returning to Python."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
@@ -12,6 +15,18 @@ from meterdx.models.neural.recipe import Recipe
 MEASURE_ROWS = 256
 
 
+class Sums(NamedTuple):
+    """Weighted sums over rows."""
+
+    weight: float = 0
+    loss: float = 0
+    error: float = 0
+    hits: float = 0
+
+    def plus(self, other: Iterable[float]) -> "Sums":
+        return Sums(*(mine + float(theirs) for mine, theirs in zip(self, other, strict=True)))
+
+
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, train: Examples) -> None:
         self._network, self._recipe = network, recipe
@@ -21,20 +36,22 @@ class Trainer:
         self._averages = [tf.Variable(weight) for weight in self._weights if recipe.averaging]
         self._train = [tf.constant(part) for part in (train.x, train.y, train.weight)]
         self._step = tf.function(self._one_step, jit_compile=network.xla, autograph=False)
+        # XLA fuses the optimizer's many passes over the weights into one, for every network.
+        self._update = tf.function(self._apply, jit_compile=True, autograph=False)
         self._steps = tf.function(
             self._many_steps,
             input_signature=[tf.TensorSpec((None, recipe.batch_size), tf.int64)],
             autograph=False,
         )
         self._sums = tf.function(
-            lambda x, y, weight: self._totals(x, y, weight),
+            self._totals,
             input_signature=[tf.TensorSpec((None, *p.shape[1:]), p.dtype) for p in self._train],
             autograph=False,
         )
 
-    def learn(self, batches: NDArray[np.int64]) -> Floats:
-        """Take one step per row of `batches`. Returns sums of loss, hits and weight."""
-        return np.asarray(self._steps(batches))
+    def learn(self, batches: NDArray[np.int64]) -> Sums:
+        """Take one step per row of `batches`."""
+        return Sums().plus(self._steps(batches).numpy())
 
     def state(self) -> list[Floats]:
         """The weights worth keeping at this moment."""
@@ -44,26 +61,30 @@ class Trainer:
         for weight, value in zip(self._weights, state, strict=True):
             weight.assign(value)
 
-    def measure(self, state: list[Floats], examples: Examples) -> Floats:
-        """Sums of loss, hits and weight that `state` gives on `examples`."""
+    def measure(self, state: list[Floats], examples: Examples) -> Sums:
         current = [weight.numpy() for weight in self._weights]
         self.restore(state)
         parts = (slice(at, at + MEASURE_ROWS) for at in range(0, len(examples.y), MEASURE_ROWS))
         sums = [self._sums(examples.x[p], examples.y[p], examples.weight[p]) for p in parts]
         self.restore(current)
-        return np.asarray(np.sum(sums, axis=0))
+        return Sums().plus(np.sum(sums, axis=0))
 
     def _totals(self, x: tf.Tensor, y: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
-        losses, scores = self._network.objective(x, y)
+        scores, error, penalty = self._network.objective(x, y)
         hits = tf.cast(tf.equal(tf.argmax(scores, axis=1), y), tf.float32)
-        return tf.reduce_sum(tf.stack([losses * weight, hits * weight, weight]), axis=1)
+        return tf.reduce_sum(
+            tf.stack([tf.ones_like(hits), error + penalty, error, hits]) * weight, 1
+        )
 
     def _one_step(self, x: tf.Tensor, y: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
-        recipe = self._recipe
         with tf.GradientTape() as tape:
             totals = self._totals(x, y, weight)
-            loss = totals[0] / recipe.batch_size
-        gradients = tape.gradient(loss, self._weights)
+            loss = totals[1] / self._recipe.batch_size
+        self._update(tape.gradient(loss, self._weights))
+        return totals
+
+    def _apply(self, gradients: list[tf.Tensor]) -> None:
+        recipe = self._recipe
         step = tf.cast(self._optimizer.iterations, tf.float32) + 1
         if recipe.warmup:
             self._optimizer.learning_rate = recipe.learning_rate * tf.minimum(
@@ -77,7 +98,6 @@ class Trainer:
         share = 1 / tf.minimum(1 + step / 4, recipe.averaging)
         for average, current in zip(self._averages, self._weights, strict=False):
             average.assign_add(share * (current - average))
-        return totals
 
     def _many_steps(self, batches: tf.Tensor) -> tf.Tensor:
         def advance(at: tf.Tensor, totals: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -85,5 +105,5 @@ class Trainer:
             return at + 1, totals + self._step(*batch)
 
         count = tf.shape(batches)[0]
-        start = (0, tf.zeros(3))
+        start = (0, tf.zeros(len(Sums._fields)))
         return tf.while_loop(lambda at, _: at < count, advance, start, parallel_iterations=1)[1]

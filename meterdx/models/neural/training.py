@@ -11,18 +11,25 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from meterdx.models.contract import Fitted, Floats, Lesson
+from meterdx.models.contract import Fitted, Lesson
 from meterdx.models.neural.batches import shuffled_batches
 from meterdx.models.neural.clock import Clock
 from meterdx.models.neural.export import export_onnx
 from meterdx.models.neural.network import Network
 from meterdx.models.neural.recipe import Recipe, choose_recipe
-from meterdx.models.neural.trainer import Trainer
+from meterdx.models.neural.trainer import Sums, Trainer
 
 # Rows learned between two looks at the clock.
 ROWS_PER_CALL = 2048
 # A smaller relative gain in validation loss is kept, but does not extend training.
 MIN_GAIN = 1e-3
+
+
+def use_threads(threads: int) -> None:
+    # TensorFlow fixes its thread pools at first use, so a later fit keeps the first one's.
+    with contextlib.suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(threads)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
 def fit_network(
@@ -33,10 +40,7 @@ def fit_network(
     paper: Recipe,
 ) -> Fitted:
     started = time.perf_counter()
-    # TensorFlow fixes its thread pools at first use, so a later fit keeps the first one's.
-    with contextlib.suppress(RuntimeError):
-        tf.config.threading.set_intra_op_parallelism_threads(lesson.threads)
-        tf.config.threading.set_inter_op_parallelism_threads(1)
+    use_threads(lesson.threads)
     keras.utils.set_random_seed(lesson.seed)
     clock = Clock(lesson.time_limit, lesson.progress)
     network = build(lesson, clock)
@@ -59,10 +63,10 @@ class _Course:
         refit = lesson.validation is None
         epochs = lesson.chosen.get("epochs", recipe.max_epochs) if refit else recipe.max_epochs
         self._last_step = max(1, round(epochs * self._epoch_steps))
-        self._step = self._kept_step = self._gain_step = self._checked_step = 0
+        self._step = self._kept_step = self._gain_step = 0
         self._kept = self._trainer.state()
         self._best_loss = self._gain_loss = math.inf
-        self._validation_sums: Floats | None = None
+        self._validation_sums: Sums | None = None
 
     @property
     def kept_epochs(self) -> float:
@@ -80,14 +84,14 @@ class _Course:
         batches = shuffled_batches(len(self._lesson.train.y), recipe.batch_size, random)
         batches = batches[: self._last_step - self._step]
         checks = round(len(batches) / recipe.check_steps) if recipe.check_steps else 1
-        sums, going = np.zeros(3, np.float32), True
+        sums, going = Sums(), True
         for stretch in np.array_split(batches, max(1, checks)):
             calls = min(len(stretch), math.ceil(stretch.size / ROWS_PER_CALL))
             for part in np.array_split(stretch, calls):
-                sums += self._trainer.learn(part)
+                sums = sums.plus(self._trainer.learn(part))
                 self._step += len(part)
                 epoch = self._step / self._epoch_steps
-                self._clock.report(f"epoch {epoch:.1f}, loss {sums[0] / sums[2]:.3f}")
+                self._clock.report(f"epoch {epoch:.1f}, loss {sums.loss / sums.weight:.3f}")
                 if self._clock.expired():
                     break
             if not (going := self._check()):
@@ -107,7 +111,7 @@ class _Course:
         loss = None
         if self._lesson.validation is not None:
             self._validation_sums = self._trainer.measure(state, self._lesson.validation)
-            loss = float(self._validation_sums[0] / self._validation_sums[2])
+            loss = self._validation_sums.error / self._validation_sums.weight
         if loss is None or patience is None:
             self._kept, self._kept_step = state, self._step
         else:
@@ -131,7 +135,6 @@ class _Course:
             return False
         return len(losses) > 1 and abs(losses[-1] - losses[-2]) < self._recipe.tolerance
 
-    def _record(self, prefix: str, sums: Floats) -> None:
-        loss, hits, weight = sums
-        self.curves[f"{prefix}loss"].append(float(loss / weight))
-        self.curves[f"{prefix}accuracy"].append(float(hits / weight))
+    def _record(self, prefix: str, sums: Sums) -> None:
+        self.curves[f"{prefix}loss"].append(sums.loss / sums.weight)
+        self.curves[f"{prefix}accuracy"].append(sums.hits / sums.weight)

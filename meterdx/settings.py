@@ -81,6 +81,11 @@ class Split(Section):
     method: Literal["date", "random"] = "date"
     test_share: float = Field(0.15, gt=0, le=0.4)
     validation_share: float = Field(0.2, gt=0, le=0.4)
+    fold: int = Field(0, ge=0)
+
+
+class Features(Section):
+    max_width: int = Field(192, ge=16, le=2048)
 
 
 class Resampling(Section):
@@ -99,6 +104,23 @@ class Training(Section):
     learning_rate: float | None = Field(None, gt=0)
     max_epochs: int | None = Field(None, ge=1)
     dbn_layers: int = Field(2, ge=1, le=8)
+    max_rows: int | None = Field(None, ge=100)
+    cores: int | None = Field(None, ge=1)
+    dask_scheduler: str | None = None
+
+
+class Diagnosis(Section):
+    objective: Literal["balanced", "accuracy", "macro-f1"] = "balanced"
+    coverage: float = Field(0.9, ge=0.5, lt=1)
+
+
+class Operation(Section):
+    """How meterdx is run. Nothing here changes what a model learns."""
+
+    inbox: Path | None = None
+    keep_runs: int = Field(14, ge=1)
+    stale_after_hours: float = Field(50, gt=0)
+    webhook: str | None = Field(None, pattern="^https?://")
 
 
 class Settings(Section):
@@ -107,8 +129,12 @@ class Settings(Section):
     reading: Reading = Reading()
     screening: Screening = Screening()
     split: Split = Split()
+    features: Features = Features()
     resampling: Resampling = Resampling()
     training: Training = Training()
+    diagnosis: Diagnosis = Diagnosis()
+    actions: dict[str, str] = {}
+    operation: Operation = Operation()
 
     def changed(self, changes: dict[str, Any]) -> Self:
         """A copy with nested changes, such as `{"training": {"batch_size": 50}}`."""
@@ -127,13 +153,13 @@ class _Environment(Settings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix="METERDX_", env_nested_delimiter="__")
 
 
-def load_settings(path: Path | None = None) -> Settings:
+def load_settings(path: Path | None = None, defaults: Settings | None = None) -> Settings:
     """Read `path`, or ./meterdx.toml if there is one. METERDX_* variables override the file."""
     if path is None and DEFAULT_FILE.is_file():
         path = DEFAULT_FILE
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
-        return Settings().changed(_merge(written, EnvSettingsSource(_Environment)()))
+        return (defaults or Settings()).changed(_merge(written, EnvSettingsSource(_Environment)()))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"Cannot read the settings file {path}: {error}") from None
     except SettingsError as error:

@@ -63,6 +63,11 @@ class Workspace:
     def runs(self) -> Path:
         return self.root / "runs"
 
+    @property
+    def latest(self) -> Path:
+        """The newest report and work list, under names that never change."""
+        return self.root / "latest"
+
     @contextmanager
     def locked(self, on_wait: Callable[[str], None] = lambda _: None) -> Iterator[None]:
         """Be the only writer. The operating system frees the lock when this process dies."""

@@ -1,11 +1,13 @@
 """The entry point: lists the commands and turns known failures into exit codes."""
 
+import io
 import sys
+from typing import cast
 
 import typer
 
 from meterdx.errors import MeterdxError
-from meterdx_cli import exports
+from meterdx_cli import champion, exports, training
 from meterdx_cli.terminal import console, print_json
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,11 +18,23 @@ def meterdx() -> None:
     """Learn from exports of failed meters, and tell crews which fault each one probably has."""
 
 
-app.command()(exports.check)
-app.command()(exports.forget)
+for command in (
+    training.demo,
+    training.simulate,
+    exports.check,
+    training.train,
+    champion.diagnose,
+    champion.status,
+    champion.promote,
+    champion.rollback,
+    exports.forget,
+):
+    app.command()(command)
 
 
 def main() -> None:
+    # A terminal that cannot show Chinese gets escapes, not a crash.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app()
     except (MeterdxError, OSError) as error:

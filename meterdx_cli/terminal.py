@@ -1,6 +1,8 @@
 """What the commands share: their common options, and where their output goes."""
 
 import json
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,3 +30,26 @@ def console(*, stderr: bool = False) -> Console:
 
 def print_json(value: dict[str, Any]) -> None:
     print(json.dumps(value, default=str, allow_nan=False))
+
+
+def print_table(out: Console, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    columns = (Column(name, justify="right" if at else "left") for at, name in enumerate(header))
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    for row in rows:
+        table.add_row(*row)
+    # A number is never cut short to fit a narrow terminal.
+    table.width = out.measure(table, options=out.options.update_width(1000)).maximum
+    out.print(table, crop=False)
+
+
+def show_progress() -> None:
+    """Print the flows' own messages on standard error, with the time of day."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%H:%M:%S"))
+    logger = logging.getLogger("meterdx")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False

@@ -140,7 +140,7 @@ def _active(entries: list[Entry]) -> list[Entry]:
 
 
 def _describe(entry: Entry) -> dict[str, Any]:
-    return {name: getattr(entry, name) for name in ("name", "sha256", "added", "rows")}
+    return {name: getattr(entry, name) for name in ("name", "sha256", "added", "rows", "headers")}
 
 
 def _find(entries: list[Entry], wanted: str) -> Entry:

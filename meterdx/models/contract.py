@@ -43,6 +43,8 @@ class Lesson:
     # In a refit, the first fit's `Fitted.chosen`.
     chosen: dict[str, float] = field(default_factory=dict)
     progress: Callable[[str], None] = lambda _: None
+    # In the codes view, the number of levels in each of the leading columns.
+    levels: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+"""Ridge logistic regression on every level, on pairs of levels, and on piecewise-linear numbers."""
+
+import itertools
+import time
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto
+from onnx.helper import make_node
+
+from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.graph import write_graph
+from meterdx.probability import Array
+from meterdx.regression import Design, regress
+
+# Prior precisions of the coefficients: a pair needs more evidence than a single level.
+RIDGE = 10.0
+PAIR_RIDGE = 110.0
+MAX_PAIR_CELLS = 12_000
+MAX_PAIRS = 60
+
+
+def fit(lesson: Lesson, folder: Path) -> Fitted:
+    started = time.perf_counter()
+    keys = len(lesson.levels)
+    strides, sizes = _terms(lesson.levels)
+    offsets = np.cumsum(sizes) - sizes
+    cells = lesson.train.x[:, :keys].astype(np.int32) @ strides + offsets  # (rows, terms)
+    numbers = lesson.train.x[:, keys:]
+
+    # Only the cells that training rows fall in get a coefficient.
+    used = np.flatnonzero(np.bincount(cells.ravel(), minlength=sizes.sum()))
+    position = np.zeros(sizes.sum(), np.int32)
+    position[used] = np.arange(len(used))
+    design = Design.of(position[cells], len(used), numbers)
+    ridge = np.where(used < sum(lesson.levels), RIDGE, PAIR_RIDGE)
+    ridge = np.concatenate([ridge, np.full(numbers.shape[1], RIDGE)])
+
+    def late() -> bool:
+        return time.perf_counter() - started > lesson.time_limit
+
+    types, weight = lesson.train.y, lesson.train.weight
+    weights, bias = regress(design, types, weight, ridge[:, None], lesson.classes, late)
+    notes = [f"Stopped at its time limit of {lesson.time_limit:g} s."] if late() else []
+    seconds = time.perf_counter() - started
+
+    table = np.zeros((sizes.sum(), lesson.classes), np.float32)
+    table[used] = weights[: len(used)]
+    nodes = [
+        make_node("Split", ["x", "widths"], ["codes", "numbers"], axis=1),
+        make_node("Cast", ["codes"], ["whole"], to=TensorProto.INT32),
+        make_node("MatMul", ["whole", "strides"], ["within"]),
+        make_node("Add", ["within", "offsets"], ["cells"]),
+        make_node("Gather", ["table", "cells"], ["effects"]),  # (rows, terms, types)
+        make_node("ReduceSum", ["effects", "terms"], ["of_levels"], keepdims=0),
+        make_node("Gemm", ["numbers", "slopes", "bias"], ["of_numbers"]),
+        make_node("Add", ["of_levels", "of_numbers"], ["scores"]),
+    ]
+    constants = {
+        "widths": np.array([keys, numbers.shape[1]], np.int64),
+        "strides": strides,
+        "offsets": offsets.astype(np.int32),
+        "table": table,
+        "terms": np.array([1], np.int64),
+        "slopes": weights[len(used) :],
+        "bias": bias,
+    }
+    write_graph(folder, lesson, nodes, constants)
+    return Fitted(seconds, notes=notes)
+
+
+def _terms(levels: tuple[int, ...]) -> tuple[Array, Array]:
+    """Each key alone, then pairs of keys. `codes @ strides` numbers a row's cell in each term."""
+    pairs = sorted(
+        (levels[first] * levels[second], first, second)
+        for first, second in itertools.combinations(range(len(levels)), 2)
+    )
+    pairs = [pair for pair in pairs[:MAX_PAIRS] if pair[0] <= MAX_PAIR_CELLS]
+    strides = np.eye(len(levels), len(levels) + len(pairs), dtype=np.int32)
+    for term, (_, first, second) in enumerate(pairs, start=len(levels)):
+        strides[[first, second], term] = levels[second], 1
+    return strides, np.array([*levels, *(size for size, _, _ in pairs)], np.int32)

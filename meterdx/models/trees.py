@@ -1,0 +1,99 @@
+"""Boosted extremely randomised trees (LightGBM). Random thresholds suit sparse, noisy labels."""
+
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import onnx
+from onnx.helper import make_node
+
+from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.graph import write_graph
+
+# Bounds the time of a diagnosis whatever the number of fault types.
+MAX_TREES = 2400
+PATIENCE = 25
+# A refit has about half as many rows again, which support more rounds.
+REFIT_ROUNDS = 1.2
+
+
+def fit(lesson: Lesson, folder: Path) -> Fitted:
+    started = time.perf_counter()
+    rows = len(lesson.train.y)
+    parameters = {
+        "objective": "multiclass",
+        "num_class": lesson.classes,
+        "learning_rate": 0.07 if rows < 50_000 else 0.12,
+        "num_leaves": 15 if rows < 50_000 else 31,
+        "min_data_in_leaf": min(20, max(rows // 50, 2)),
+        "lambda_l2": 5,
+        "feature_fraction": 0.5,
+        "extra_trees": True,
+        "max_bin": 63,
+        "use_missing": False,
+        "force_col_wise": True,
+        "deterministic": True,
+        "seed": lesson.seed,
+        "num_threads": lesson.threads,
+        "verbose": -1,
+    }
+    train = lightgbm.Dataset(lesson.train.x, lesson.train.y, weight=lesson.train.weight)
+    rounds = max(MAX_TREES // lesson.classes, 50)
+    held_out = []
+    if validation := lesson.validation:
+        held_out = [train.create_valid(validation.x, validation.y, weight=validation.weight)]
+    else:
+        rounds = min(rounds, round(lesson.chosen["rounds"] * REFIT_ROUNDS))
+
+    losses: list[float] = []
+    notes: list[str] = []
+
+    def watch(state: lightgbm.callback.CallbackEnv) -> None:
+        losses.extend(float(result[2]) for result in state.evaluation_result_list or [])
+        best = losses.index(min(losses)) if losses else state.iteration
+        if state.iteration % 100 == 99:
+            lesson.progress(f"round {state.iteration + 1}")
+        if time.perf_counter() - started > lesson.time_limit:
+            notes.append(f"Stopped at its time limit of {lesson.time_limit:g} s.")
+        if notes or state.iteration in (best + PATIENCE, rounds - 1):
+            raise lightgbm.callback.EarlyStopException(best, [])
+
+    booster = lightgbm.train(parameters, train, rounds, valid_sets=held_out, callbacks=[watch])
+    seconds = time.perf_counter() - started
+    write_graph(folder, lesson, [to_onnx(booster, lesson.classes)], {})
+    curves = {"validation_loss": losses} if losses else {}
+    return Fitted(seconds, {"rounds": booster.best_iteration}, curves, notes)
+
+
+def to_onnx(booster: lightgbm.Booster, classes: int) -> onnx.NodeProto:
+    """The booster's raw scores as one ONNX operator. Loading LightGBM itself takes over 1 s."""
+    lists: dict[str, list[Any]] = defaultdict(list)
+
+    def add(prefix: str, **values: Any) -> None:
+        for name, value in values.items():
+            lists[f"{prefix}_{name}"].append(value)
+
+    for tree in booster.dump_model()["tree_info"]:
+        number = tree["tree_index"]
+        queue = [tree["tree_structure"]]
+        for index, node in enumerate(queue):
+            leaf = "leaf_value" in node
+            add(
+                "nodes",
+                treeids=number,
+                nodeids=index,
+                modes="LEAF" if leaf else "BRANCH_LEQ",
+                featureids=node.get("split_feature", 0),
+                values=float(node.get("threshold", 0)),
+                truenodeids=0 if leaf else len(queue),
+                falsenodeids=0 if leaf else len(queue) + 1,
+            )
+            if leaf:
+                score = float(node["leaf_value"])
+                add("target", treeids=number, nodeids=index, ids=number % classes, weights=score)
+            else:
+                queue += [node["left_child"], node["right_child"]]
+    attributes: dict[str, Any] = {"n_targets": classes, **lists}
+    return make_node("TreeEnsembleRegressor", ["x"], ["scores"], domain="ai.onnx.ml", **attributes)

@@ -1,0 +1,48 @@
+"""Diagnoses the history's open faults with the champion, and writes the work list."""
+
+import polars as pl
+
+from meterdx import reasons, schema
+from meterdx.exports import write_table
+from meterdx.exports.writing import EXCEL_ROWS
+from meterdx.monitoring.track_record import keep
+from meterdx.predictor import Predictor
+from meterdx.releases import Releases
+from meterdx.runs import Run, Summary, stage
+from meterdx.stages.prepare import read
+from meterdx.worklist import expected_counts, work_list
+from meterdx.workspace import Workspace
+
+WORK_LIST = "work-list"
+# What matters to the champion is measured on this many of the newest records.
+IMPORTANCE_ROWS = 300
+
+
+@stage
+def diagnose(run: Run, *, workspace: Workspace) -> Summary:
+    champion = Releases.load(workspace).run()
+    predictor = Predictor(champion)
+    records = read(run, "records").sort(schema.FAULT_DATE, maintain_order=True)
+    still_open = records.filter(pl.col(schema.FAULT_TYPE).is_null())
+    summary = {"champion": champion.id, "open": still_open.height, "files": [], "expected": {}}
+    if lost := [name for name in predictor.card["columns"] if name not in records.columns]:
+        return summary | {"lost_columns": lost, "importance": {}}
+
+    headers = run.manifest["exports"][-1]["headers"]
+    table = work_list(
+        predictor, still_open, written=still_open, headers=headers, actions=run.settings.actions
+    )
+    files = [f"{WORK_LIST}.csv", *[f"{WORK_LIST}.xlsx"] * (table.height <= EXCEL_ROWS)]
+    for name in files:
+        write_table(table, run.folder / name)
+    keep(workspace, champion.id, table)
+
+    newest = records.tail(IMPORTANCE_ROWS)
+    weights = reasons.weigh(predictor, newest, predictor.probabilities(newest))
+    means = weights.select(pl.all().abs().mean()).row(0, named=True)
+    ranked = sorted(means, key=lambda name: -means[name])
+    return summary | {
+        "files": files,
+        "expected": expected_counts(table),
+        "importance": {reasons.label(name, headers): means[name] for name in ranked},
+    }

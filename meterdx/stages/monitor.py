@@ -1,0 +1,31 @@
+"""Looks for family defects, drift and leaks, and scores earlier diagnoses."""
+
+import polars as pl
+
+from meterdx import schema
+from meterdx.exports import write_table
+from meterdx.monitoring.defects import find_defects
+from meterdx.monitoring.drift import find_drift, find_growing
+from meterdx.monitoring.leaks import find_leaks
+from meterdx.monitoring.track_record import track_record
+from meterdx.runs import Run, Summary, stage
+from meterdx.stages.prepare import read
+from meterdx.workspace import Workspace
+
+DEFECTS = "defects.csv"
+
+
+@stage
+def monitor(run: Run, *, workspace: Workspace) -> Summary:
+    records = read(run, "records")
+    confirmed = records.drop_nulls(schema.FAULT_TYPE)
+    defects = find_defects(confirmed)
+    if defects["alerts"]:
+        write_table(pl.DataFrame(defects["alerts"]), run.folder / DEFECTS)
+    return {
+        "defects": defects,
+        "drift": find_drift(records),
+        "growing": find_growing(confirmed, run["screen"]["screened_out"]),
+        "leaks": find_leaks(records),
+        "track_record": track_record(workspace, records),
+    }

@@ -1,0 +1,118 @@
+"""`diagnose`, `status`, `promote` and `rollback`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from meterdx.errors import InputError
+from meterdx_cli.terminal import (
+    DEFAULT_WORKSPACE,
+    ConfigOption,
+    JsonOption,
+    WorkspaceOption,
+    console,
+    print_json,
+)
+
+if TYPE_CHECKING:
+    from meterdx.workspace import Workspace
+
+
+def diagnose(
+    export: Annotated[Path, typer.Argument(metavar="EXPORT", help="A file or a folder.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="A .csv, .xlsx or .parquet file.")],
+    reasons: Annotated[
+        bool | None, typer.Option(help="Say what weighed most. Default: up to 50,000 rows.")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Diagnose every row of an export with the champion."""
+    from meterdx.champion import Champion
+
+    summary = Champion(workspace, config).write_work_list(export, output, reasons=reasons)
+    lines = [f"Diagnosed {summary['rows']:,} rows with champion {summary['champion']}: {output}"]
+    lines += ["Expected faults:"]
+    lines += [f"  {count:>11,.1f}  {name}" for name, count in summary["expected_faults"].items()]
+    console(stderr=as_json).print("\n".join(lines + summary["notes"]))
+    if as_json:
+        print_json(summary)
+
+
+def status(
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the champion, the history and the last runs. Exits 1 if the last success is too old."""
+    from meterdx.status import status as read_status
+    from meterdx.workspace import Workspace
+
+    hours = None
+    # Loading settings doubles this command's time, so it is done only if there are any.
+    if config or Path("meterdx.toml").exists() or any(v.startswith("METERDX_") for v in os.environ):
+        from meterdx.settings import load_settings
+
+        hours = load_settings(config).operation.stale_after_hours
+    state = read_status(Workspace.open(workspace), hours)
+    console(stderr=as_json).print("\n".join(_describe(state)))
+    if as_json:
+        print_json(state)
+    raise typer.Exit(int(state["stale"]))
+
+
+def promote(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its number.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a run's model the champion. Daily runs refresh it from then on."""
+    from meterdx.stages import release
+
+    _by_hand(workspace, lambda opened: release.promote(opened, run), as_json=as_json)
+
+
+def rollback(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
+    """Go back to the previous champion, and keep it until a run is promoted by hand."""
+    from meterdx.stages import release
+
+    _by_hand(workspace, release.rollback, as_json=as_json)
+
+
+def _by_hand(root: Path, decide: Callable[["Workspace"], dict[str, Any]], *, as_json: bool) -> None:
+    from meterdx.workspace import Workspace
+
+    workspace = Workspace.open(root)
+    if not workspace.exists:
+        raise InputError(f"There is no workspace at {root}. Name one with --workspace.")
+    with workspace.locked(on_wait=console(stderr=True).print):
+        decision = decide(workspace)
+    console(stderr=as_json).print(f"The champion is now {decision['run']}. {decision['reason']}")
+    if as_json:
+        print_json(decision | {"champion": decision["run"]})
+
+
+def _describe(state: dict[str, Any]) -> list[str]:
+    lines = [f"Workspace: {state['workspace']}{' (simulated data)' * state['simulated']}"]
+    if state["champion"]:
+        pinned = ", pinned by a rollback" * state["pinned"]
+        scores = "accuracy {accuracy:.3f}, macro-F1 {macro_f1:.3f}, log loss {log_loss:.3f}"
+        lines.append(f"Champion:  {state['champion']} ({state['kind']}{pinned})")
+        lines.append(f"           {scores.format(**state['scores'])} on its test rows")
+    else:
+        lines.append("Champion:  none yet; run `meterdx train EXPORT`")
+    history = "{records:,} confirmed and {open:,} open records from {exports:,} exports"
+    lines.append(f"History:   {history.format(**state)}")
+    late = " That is too long ago." if state["stale"] and state["last_success"] else ""
+    lines.append(f"Last success: {state['last_success'] or 'never'}.{late}")
+    if state["runs"]:
+        lines.append("\nLast runs:")
+        lines += [f"  {r['run']}  {r['state']}  {r.get('error') or ''}" for r in state["runs"]]
+    if state["decisions"]:
+        lines.append("\nLast decisions:")
+        lines += ["  {run}  {action}: {reason}".format(**each) for each in state["decisions"]]
+    return [line.rstrip() for line in lines]

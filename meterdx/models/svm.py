@@ -69,7 +69,7 @@ def train_machine(lesson: Lesson, limit: int) -> SVC:
         gamma = 1 / max(float(x.var(axis=0).sum()), 1e-3)
         machine = SVC(C=1, gamma=gamma, max_iter=MAX_ITERATIONS)
         # Against a far larger type the hinge loss is least at a flat margin, which ranks nothing.
-        weight = weight / np.sqrt(np.bincount(y, weight)[y])
+        weight /= np.sqrt(np.bincount(y, weight)[y])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # `fit` reports it as a note
         return machine.fit(x, y, sample_weight=weight / weight.mean())

@@ -24,7 +24,6 @@ RECONSTRUCTION_WEIGHT = 0.01
 CROSS_ENTROPY_WEIGHT = 0.5
 # Lengths of 0.7 and 0.3 then differ by about 5 as logits.
 SCORE_SCALE = 3
-WSTD = 0.05
 
 
 class PrimaryCapsules(keras.layers.Layer):  # type: ignore[misc]
@@ -62,10 +61,10 @@ class ClassCapsules(keras.layers.Layer):  # type: ignore[misc]
 
     def build(self, shape: tuple[int, ...]) -> None:
         inputs = math.prod(shape[:3])
-        start = keras.initializers.RandomNormal(stddev=WSTD)
+        start = keras.initializers.RandomNormal(stddev=0.05)
         self.kernel = self.add_weight((self.types, CLASS_WIDTH, inputs), start)
-        # Adam moves every weight by about its rate, and a class capsule sums thousands of them. Left
-        # unscaled, a few steps push the commonest type to length 1, where squash has no gradient.
+        # Adam moves each weight by about its rate, and a class capsule sums thousands of them.
+        # Unscaled, a few steps push one type's length to 1, where squash has almost no gradient.
         self.gain = self.types / math.sqrt(inputs / PRIMARY_WIDTH)
 
     def matrices(self) -> tf.Tensor:

@@ -12,7 +12,7 @@ from meterdx.models.neural.scaling import input_scaling
 from meterdx.models.neural.training import fit_network
 
 TUNED = Recipe(
-    batch_size=128, learning_rate=0.003, max_epochs=100, decay=1e-3, averaging=200, patience=300
+    batch_size=128, learning_rate=0.004, max_epochs=100, decay=1e-3, averaging=150, patience=200
 )
 PAPER = Recipe(batch_size=200, learning_rate=0.001, max_epochs=500, tolerance=0.001)
 # Keeps a table of a few columns from getting a layer too narrow to learn in.

@@ -21,7 +21,7 @@ from meterdx.models.neural.trainer import Sums, Trainer
 
 # Rows learned between two looks at the clock.
 ROWS_PER_CALL = 2048
-# A smaller relative gain in validation loss is kept, but does not extend training.
+# A smaller gain in validation loss is kept, but does not extend training.
 MIN_GAIN = 1e-3
 
 
@@ -67,6 +67,7 @@ class _Course:
         self._kept = self._trainer.state()
         self._best_loss = self._gain_loss = math.inf
         self._validation_sums: Sums | None = None
+        self._diverged = False
 
     @property
     def kept_epochs(self) -> float:
@@ -96,6 +97,8 @@ class _Course:
                     break
             if not (going := self._check()):
                 break
+        if self._diverged:
+            return False
         self._record("", sums)
         if self._validation_sums is not None:
             self._record("validation_", self._validation_sums)
@@ -106,6 +109,7 @@ class _Course:
         state, patience = self._trainer.state(), self._recipe.patience
         epoch = self._step / self._epoch_steps
         if not all(np.isfinite(weights).all() for weights in state):
+            self._diverged = True
             self.notes.append(f"Training diverged in epoch {math.ceil(epoch)}. Lower the rate.")
             return False
         loss = None

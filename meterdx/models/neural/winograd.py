@@ -17,12 +17,12 @@ KERNEL, TILE_OUT, TILE_IN = 3, 4, 6
 POINTS = (0, 1, -1, 0.5, -2)
 
 
-def _evaluation(terms: int) -> NDArray[np.float64]:
+def _evaluation(terms: int) -> NDArray[np.floating]:
     """(6, terms): a polynomial's coefficients -> its values at `POINTS` and at infinity."""
     return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
 
-def _both_axes(matrix: NDArray[np.float64]) -> Floats:
+def _both_axes(matrix: NDArray[np.floating]) -> Floats:
     return np.kron(matrix, matrix).astype(np.float32)
 
 

@@ -1,7 +1,6 @@
 """A restricted Boltzmann machine, trained by one-step contrastive divergence (CD-1).
 
-Visible units are measured from their mean. One-hot columns are nearly always 0, and without this
-the first updates go into the column means, so every hidden unit learns the same constant.
+Units are measured from their mean, so the layer that it becomes in fine-tuning has centred inputs.
 """
 
 import numpy as np
@@ -12,6 +11,8 @@ from meterdx.models.contract import Floats
 from meterdx.models.neural.batches import shuffled_batches
 
 BATCH_SIZE = 128
+# One-hot rows hold little variance. With smaller steps or smaller initial weights, each RBM passes
+# on a fraction of the spread that it receives, and the top of a stack is almost constant.
 LEARNING_RATE = 0.1
 MOMENTUM = 0.8
 
@@ -60,7 +61,7 @@ def _divergence(
     """CD-1's direction for each parameter, and the squared error of the reconstruction."""
     weights, visible_bias, hidden_bias = parameters
     hidden = tf.sigmoid((data - mean) @ weights + hidden_bias)  # (rows, hidden)
-    # Hidden units are measured from 1/2, for the same reason as the visible ones.
+    # A hidden unit's mean is taken to be 1/2.
     states = tf.cast(noise < hidden, tf.float32) - 0.5
     rebuilt = tf.sigmoid(tf.matmul(states, weights, transpose_b=True) + visible_bias)
     echo = tf.sigmoid((rebuilt - mean) @ weights + hidden_bias)  # (rows, hidden)

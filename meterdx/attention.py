@@ -87,8 +87,9 @@ def _about_the_fleet(found: Summary) -> list[str]:
         largest = max(shifts, key=lambda shift: abs(shift["now"] - shift["before"]))
         columns = ", ".join(dict.fromkeys(shift["column"] for shift in shifts))
         lines.append(
-            f"Drift since {found['drift']['since']} in {columns}. The largest: '{largest['value']}' "
-            f"went from {largest['before']:.0%} to {largest['now']:.0%} of records."
+            f"Drift since {found['drift']['since']} in {columns}. The largest: "
+            f"'{largest['value']}' went from {largest['before']:.0%} to {largest['now']:.0%} "
+            "of records."
         )
     if alerts := found["defects"]["alerts"]:
         first = alerts[0]

@@ -62,7 +62,8 @@ def judge(run: Run, releases: Releases) -> Verdict:
     expected, error = card["association"]
     if expected > STANDARD_ERRORS * error:
         doubt, audit = _audit_labels(run, releases, expected)
-        if not doubt and _collapsed(*entry["association"], expected):
+        mean, error = entry["association"]
+        if not doubt and _collapsed(mean, error, expected):
             doubt = (
                 "The candidate finds far less in the records than the champion did, as happens "
                 "when labels are scrambled or columns are lost. Check the newest exports and the "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
 
 from meterdx.probability import Array, log, of_types, shares, softmax
 
@@ -59,12 +60,14 @@ def regress(
         if out_of_time():
             raise StopIteration
 
-    best = optimize.minimize(
-        loss,
-        np.zeros(scale.size),
-        jac=True,
-        method="L-BFGS-B",
-        callback=watch_the_clock,
-        options={"maxiter": MAX_ITERATIONS, "ftol": 1e-5},
-    )
+    # NumPy and SciPy each bring a BLAS, and their idle threads spin against each other.
+    with threadpool_limits(1, "blas"):
+        best = optimize.minimize(
+            loss,
+            np.zeros(scale.size),
+            jac=True,
+            method="L-BFGS-B",
+            callback=watch_the_clock,
+            options={"maxiter": MAX_ITERATIONS, "ftol": 1e-5},
+        )
     return unpack(best.x), bias

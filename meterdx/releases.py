@@ -64,7 +64,7 @@ class Releases:
 
     def record(self, action: str, run_id: str, reason: str, **details: Any) -> Summary:
         """Log "promoted", "held back" or "rolled back", and act on it."""
-        decision = {"at": now(), "action": action, "run": run_id, "reason": reason}
+        decision: Summary = {"at": now(), "action": action, "run": run_id, "reason": reason}
         decision |= {"previous": self.champion, **details}
         if action == "promoted":
             self.line = [*(r for r in self.line if r != run_id and self.can_serve(r)), run_id]

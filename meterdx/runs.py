@@ -61,6 +61,9 @@ class Run:
     def note(self, name: str, summary: Summary) -> None:
         write_json(self.folder / "stages" / f"{name}.json", summary)
 
+    def forget(self, name: str) -> None:
+        (self.folder / "stages" / f"{name}.json").unlink(missing_ok=True)
+
     @property
     def complete(self) -> bool:
         return self.find("complete") is not None

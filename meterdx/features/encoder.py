@@ -12,9 +12,7 @@ from meterdx.exports import fold
 from meterdx.probability import Array
 from meterdx.storage import read_json, write_json
 
-AGE, COMMISSIONED, WINTER, SPRING, FAULT_DAY = (
-    "_age", "_commissioned", "_winter", "_spring", "_fault_day",
-)  # fmt: skip
+AGE, COMMISSIONED, FAULT_DAY = "_age", "_commissioned", "_fault_day"
 # Stands in for the batch where the exports have none.
 FAMILY = "_family"
 FAMILY_PARTS = ("manufacturer", "equipment_type", "equipment_specification", "communication_mode")
@@ -177,8 +175,8 @@ def _numbers(records: pl.DataFrame, numeric: list[str]) -> pl.DataFrame:
     return records.select(
         pl.when(age >= 0).then(age).alias(AGE),
         service.to_physical().alias(COMMISSIONED),
-        turn.cos().alias(WINTER),
-        turn.sin().alias(SPRING),
+        turn.cos().alias("_winter"),
+        turn.sin().alias("_spring"),
         fault.to_physical().alias(FAULT_DAY),
         *(records[name] for name in numeric),
     ).cast(pl.Float64)

@@ -17,7 +17,7 @@ View = Literal["paper", "wide", "codes"]
 
 # How many rows to build at a time when scoring.
 CHUNK = 8192
-WIDE_WIDTH = 320
+WIDE_WIDTH = 224
 MIN_LEVEL_RECORDS = 5
 RAMPS = 8
 AGE_BANDS = 4

@@ -8,7 +8,7 @@ import onnxruntime
 from meterdx.models.contract import MODEL_FILE, Floats
 
 # Bounds the memory of a capsule network, which holds about 50,000 numbers per row.
-BATCH = 1024
+BATCH = 256
 
 
 class StoredModel:

@@ -13,7 +13,7 @@ from meterdx.models.contract import Fitted, Lesson
 from meterdx.models.graph import write_graph
 
 # Bounds the time of a diagnosis whatever the number of fault types.
-MAX_TREES = 2400
+MAX_TREES = 1600
 PATIENCE = 25
 # A refit has about half as many rows again, which support more rounds.
 REFIT_ROUNDS = 1.2
@@ -25,9 +25,11 @@ def fit(lesson: Lesson, folder: Path) -> Fitted:
     parameters = {
         "objective": "multiclass",
         "num_class": lesson.classes,
-        "learning_rate": 0.07 if rows < 50_000 else 0.12,
-        "num_leaves": 15 if rows < 50_000 else 31,
-        "min_data_in_leaf": min(20, max(rows // 50, 2)),
+        "learning_rate": 0.06 if rows < 50_000 else 0.12,
+        "num_leaves": 31,
+        "max_depth": 8,
+        "path_smooth": 10,
+        "min_data_in_leaf": min(15, max(rows // 50, 2)),
         "lambda_l2": 5,
         "feature_fraction": 0.5,
         "extra_trees": True,

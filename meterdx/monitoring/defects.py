@@ -68,7 +68,7 @@ def find_defects(records: pl.DataFrame) -> Summary:
         batches = _test(batch, types, of_batches)
         batch_ridge = np.where(batches.found, SUSPECT, SOUND_BATCH)
     # A manufacturer is judged on its other batches, so that one bad batch is reported once.
-    makers = _test(np.where(batches.found.any(axis=1)[batch], 0, maker), types, of_makers)
+    makers = _test(np.where(batches.found[batch].any(axis=1), 0, maker), types, of_makers)
 
     alerts = [
         {
@@ -93,7 +93,7 @@ def _families(records: pl.DataFrame) -> pl.DataFrame:
     maker = pl.col(MAKER) if MAKER in records.columns else pl.lit(None, pl.String)
     if BATCH in records.columns:
         named = pl.concat_str(maker, BATCH, separator=" / ", ignore_nulls=True)
-        batch = pl.when(pl.col(BATCH).is_not_null()).then(named)
+        batch: pl.Expr = pl.when(pl.col(BATCH).is_not_null()).then(named)
     else:
         day = pl.col(schema.OPERATION_DATE).dt
         design = [pl.col(SPECIFICATION).fill_null("?")] if SPECIFICATION in records.columns else []

@@ -41,9 +41,8 @@ def find_drift(records: pl.DataFrame) -> Summary:
     columns = {name: pl.col(name).fill_null("(blank)") for name in categorical if name != "batch"}
     for name in numeric:
         if (median := references[0][name].median()) is not None:
-            above = pl.when(pl.col(name) > median).then(pl.lit(f"above {median!s}"))
-            columns[name] = above.when(pl.col(name).is_null()).then(pl.lit("(blank)"))
-            columns[name] = columns[name].otherwise(pl.lit(f"up to {median!s}"))
+            sides = {True: f"above {median!s}", False: f"up to {median!s}"}
+            columns[name] = (pl.col(name) > median).replace_strict(sides, default="(blank)")
     columns[schema.FAULT_TYPE] = pl.col(schema.FAULT_TYPE)
     for name, value in columns.items():
         values = [part.select(value.alias("value")).drop_nulls() for part in (recent, *references)]

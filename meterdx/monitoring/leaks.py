@@ -16,7 +16,7 @@ def find_leaks(records: pl.DataFrame) -> list[Summary]:
     categorical, numeric = schema.feature_columns(records.schema)
     confirmed = records.drop_nulls(schema.FAULT_TYPE).tail(MAX_ROWS)
     still_open = records.filter(pl.col(schema.FAULT_TYPE).is_null())
-    guessing = confirmed[schema.FAULT_TYPE].value_counts()["count"].max() / confirmed.height  # type: ignore[operator]
+    guessing = confirmed[schema.FAULT_TYPE].value_counts(sort=True, normalize=True).item(0, 1)
     leaks = []
     for name in (*categorical, *numeric):
         value = pl.col(name)

@@ -32,7 +32,7 @@ def fit_blend(probabilities: dict[str, Array], types: Array, cheap: list[str]) -
 
 
 def _weigh(names: list[str], probabilities: dict[str, Array], types: Array) -> dict[str, float]:
-    """Maximum likelihood by expectation-maximisation; then drop the least member if it is slight."""
+    """Maximum likelihood by expectation-maximisation, without the members that add little."""
     likelihood = np.stack([of_types(probabilities[name], types) for name in names], axis=1) + 1e-12
     weights = np.full(len(names), 1 / len(names))
     for _ in range(200):

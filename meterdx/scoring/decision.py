@@ -10,7 +10,7 @@ from meterdx.probability import Array, of_types
 from meterdx.settings import Diagnosis
 
 # The accuracy that the balanced objective may give up for the sake of rare types.
-MAX_ACCURACY_COST = 0.0125
+MAX_ACCURACY_COST = 0.01
 STEPS = 30
 
 

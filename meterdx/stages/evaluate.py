@@ -66,7 +66,8 @@ def evaluate(run: Run, *, failures: dict[str, str], incumbent: str | None = None
 
 
 def chosen_entry(evaluation: Summary) -> Summary:
-    return next(each for each in evaluation["leaderboard"] if each["model"] == evaluation["chosen"])
+    board: list[Summary] = evaluation["leaderboard"]
+    return next(entry for entry in board if entry["model"] == evaluation["chosen"])
 
 
 def _judge(

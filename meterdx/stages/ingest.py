@@ -63,7 +63,7 @@ def open_run(
     history = History(workspace, settings)
     releases = Releases.load(workspace)
     models = registry.select(settings.training.models, releases.card().get("models", []))
-    manifest = describe(history.records_path(), settings, models)
+    manifest = describe(history.records(), settings, models)
     for last in list_runs(workspace)[-1:]:
         if last.manifest["key"] != manifest["key"] or force:
             break
@@ -84,9 +84,9 @@ def open_run(
     return run
 
 
-def describe(records: Path, settings: Settings, models: list[str]) -> Summary:
+def describe(records: pl.DataFrame, settings: Settings, models: list[str]) -> Summary:
     """A run's manifest. Its key is the same exactly when the work would be."""
-    content = pl.read_parquet(records, glob=False).drop(schema.FILE, schema.LINE, strict=False)
+    content = records.drop(schema.FILE, schema.LINE, strict=False)
     recipe = {
         "settings": settings.model_dump(mode="json", exclude=OPERATIONAL),
         "versions": {name: version(name) for name in LIBRARIES},

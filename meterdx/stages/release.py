@@ -34,7 +34,7 @@ def release(run: Run, *, workspace: Workspace) -> Summary:
 
 
 def promote(workspace: Workspace, wanted: str) -> Summary:
-    """Make a run the champion by hand. `wanted` is its id, or the number that the id starts with."""
+    """Make a run the champion by hand. `wanted` is its id, or the id's leading number."""
     releases = Releases.load(workspace)
     ids = [run.id for run in list_runs(workspace) if releases.can_serve(run.id)]
     found = [each for each in ids if wanted.zfill(5) in (each, each.partition("-")[0])]

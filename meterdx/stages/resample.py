@@ -12,7 +12,7 @@ from meterdx.isolation import run_isolated
 from meterdx.models.registry import MODELS
 from meterdx.probability import Array
 from meterdx.runs import Run, Summary, stage
-from meterdx.stages.encode import load_part
+from meterdx.stages.encode import Part, load_part
 from meterdx.stages.prepare import TRAIN
 
 SYNTHETIC = ("paper", "smote-nc")
@@ -27,26 +27,31 @@ def resample(run: Run, side: str) -> Summary:
 
 def work(folder: str, side: str) -> Summary:
     run = Run(Path(folder))
-    settings = run.settings
     train = load_part(run.folder / side, TRAIN)
-    before = np.bincount(train.types, minlength=len(run["screen"]["fault_types"]))
-    targets = sampling.paper_counts(before, settings.resampling.strength)
+    matrix, types = resampled(run, Encoder.load(run.folder / side), train)
+    table = pl.DataFrame({"x": matrix.x, "type": types})
+    table.write_parquet(run.folder / side / "resampled.parquet")
+    classes = len(run["screen"]["fault_types"])
+    return {
+        "before": np.bincount(train.types, minlength=classes).tolist(),
+        "after": np.bincount(types, minlength=classes).tolist(),
+    }
+
+
+def resampled(run: Run, encoder: Encoder, part: Part) -> tuple[views.Matrix, Array]:
+    """On a large history, all targets shrink in proportion to fit the models' row limit."""
+    settings = run.settings
+    targets = sampling.paper_counts(np.bincount(part.types), settings.resampling.strength)
     most = settings.training.max_rows or MODELS["mlp"].max_rows
     if targets.sum() > most:
         targets = np.ceil(targets * most / targets.sum()).astype(np.int64)
-    rows = sampling.undersample(train.types, targets, settings.seed)
-    matrix = views.build("paper", Encoder.load(run.folder / side), train.encoded[rows])
+    rows = sampling.undersample(part.types, targets, settings.seed)
+    matrix = views.build("paper", encoder, part.encoded[rows])
     nominal = settings.resampling.method == "smote-nc"
     x, types = sampling.oversample(
-        matrix, train.types[rows], targets, settings.seed, nominal=nominal
+        matrix, part.types[rows], targets, settings.seed, nominal=nominal
     )
-    pl.DataFrame({"x": x, "type": types}).write_parquet(run.folder / side / "resampled.parquet")
-    return {
-        "method": "smote-nc" if nominal else "paper",
-        "before": before.tolist(),
-        "after": np.bincount(types, minlength=len(before)).tolist(),
-        "synthetic": len(types) - len(rows),
-    }
+    return views.Matrix(x, matrix.blocks), types
 
 
 def load_resampled(folder: Path) -> tuple[Array, Array]:

@@ -1,0 +1,97 @@
+"""Calibration, candidate sets, defects and drift on simulated fleets, where the truth is known.
+
+python -m benchmarks.findings [--seeds 201 202 ...]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.compare import numbered, read_diagnoses, read_rows, run_meterdx
+from benchmarks.cost import print_markdown
+from benchmarks.fleets import write_fleet
+from meterdx import schema
+from meterdx.exports import read_export
+from meterdx.monitoring.defects import find_defects
+from meterdx.monitoring.drift import find_drift
+from meterdx.scoring import metrics
+from meterdx.scoring.decision import Rule
+from meterdx.settings import Diagnosis, Settings
+from meterdx.simulator import PAPER_ROWS, Fleet, simulate
+
+
+def on_the_future(seed, scratch, models):
+    simulation = write_fleet(scratch, PAPER_ROWS, seed)
+    _, result, table = run_meterdx(scratch, scratch, models)
+    types = list(result["fault_types"])
+    rows, counted = read_rows(scratch, "future", types)
+    truth = numbered(rows.filter(counted)[schema.FAULT_TYPE], types)
+    ours, _, sets = read_diagnoses(table.filter(counted), types)
+    true = simulation.probabilities[PAPER_ROWS:][counted.to_numpy()]
+    true = true[:, [simulation.fault_types.index(name) for name in types]]
+    ideal = Rule.fit(true, truth, Diagnosis(objective="accuracy")).candidates(true)
+    coverage = metrics.coverage(sets, truth)
+    return [
+        metrics.losses(ours, truth).mean(),
+        metrics.losses(true, truth).mean(),
+        metrics.calibration_error(ours, truth),
+        coverage["covered"],
+        coverage["size"],
+        coverage["size"] / ideal.sum(axis=1).mean(),
+    ]
+
+
+def records_of(simulation):
+    rows = read_export(simulation.export, Settings()).rows
+    return rows.filter(pl.col("_status").is_in(["accepted", "open"]))
+
+
+def on_the_fleet(seed):
+    simulation = simulate(seed=seed)
+    records = records_of(simulation)
+    confirmed = records.drop_nulls(schema.FAULT_TYPE)
+    planted = {(level, name.lower(), fault) for level, name, fault in simulation.defects.rows()}
+    sizes = {name.lower(): count for name, count in confirmed["batch"].value_counts().rows()}
+    findable = {each for each in planted if each[0] == "batch" and sizes.get(each[1], 0) >= 30}
+    alerts = {
+        (alert["level"], alert["name"].split(" / ")[-1].lower(), alert["fault_type"])
+        for alert in find_defects(confirmed)["alerts"]
+    }
+    sound = records_of(simulate(seed=seed, fleet=Fleet(defective_share=0)))
+    drifting = records_of(simulate(seed=seed, fleet=Fleet(drift=True)))
+    return {
+        "planted defects in batches of 30 or more": len(findable),
+        "of these, found": len(findable & alerts),
+        "alerts": len(alerts),
+        "false alerts": len(alerts - planted),
+        "alerts on fleets without defects": len(
+            find_defects(sound.drop_nulls(schema.FAULT_TYPE))["alerts"]
+        ),
+        "drifting fleets reported": bool(find_drift(drifting)["shifts"]),
+        "steady fleets reported": bool(find_drift(records)["shifts"]),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(201, 221)))
+    parser.add_argument("--trained", type=int, default=5, help="how many fleets to train on")
+    parser.add_argument("--models", default="daily")
+    arguments = parser.parse_args()
+
+    counts = pl.DataFrame([on_the_fleet(seed) for seed in arguments.seeds]).sum().row(0, named=True)
+    print_markdown([f"{len(arguments.seeds)} simulated fleets", "total"], list(counts.items()))
+    lines = []
+    for seed in arguments.seeds[: arguments.trained]:
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = on_the_future(seed, Path(scratch), arguments.models)
+        lines.append([seed, *np.char.mod("%.3f", figures)])
+    header = ["seed", "log loss", "best possible", "calibration error", "coverage", "set size"]
+    print_markdown([*header, "size / best possible"], lines)
+
+
+if __name__ == "__main__":
+    main()

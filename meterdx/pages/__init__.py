@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: the run report and the study report."""

@@ -1,0 +1,25 @@
+"""The steps of a study, around its training tasks."""
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from meterdx.runs import Summary
+from meterdx.studies import results, trials
+from meterdx.studies.trials import Study, Trial
+from tasks.dashboard import say, show
+
+
+@task(cache_policy=NO_CACHE, task_run_name="prepare the trials")
+def prepare(study: Study) -> None:
+    say(f"Study {study.name}: {len(study.trials)} trials of {', '.join(study.models)}")
+    for trial in study.trials:
+        trials.set_up(study, trial)
+
+
+@task(cache_policy=NO_CACHE, task_run_name="tables and figures")
+def summarise(study: Study, failures: list[tuple[Trial, dict[str, str]]]) -> Summary:
+    entries = [entry for trial, failed in failures for entry in trials.score(trial, failed)]
+    summary = results.write_results(study, entries)
+    header, rows = results.table(summary["summary"])
+    show(f"study-{study.name}", f"Study: {study.name}", study.splits, header=header, rows=rows)
+    return summary

@@ -8,6 +8,8 @@ from pathlib import Path
 from meterdx.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+# The webhook as it was when `serve` started, for a run that cannot read the settings.
+SERVED_WEBHOOK = "SERVED_METERDX_WEBHOOK"
 
 # Nothing leaves the machine.
 PRIVATE = {
@@ -67,7 +69,7 @@ def keep_private() -> None:
 def client_variables(workspace: Workspace, *unproxied: str) -> dict[str, str]:
     """With a home of its own, Prefect finds none of the user's profiles."""
     home = prefect_home(workspace)
-    direct = [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), *LOOPBACK, *unproxied]  # noqa: SIM112
+    direct = [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), *LOOPBACK, *unproxied]
     no_proxy = "*" if direct[0] == "*" else ",".join(filter(None, direct))
     return {
         **{name: os.environ.get(name, value) for name, value in DEFAULTS.items()},

@@ -1,13 +1,16 @@
 """The retraining flow."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from prefect import flow
+from prefect.runtime import deployment
 
+from flows.supervision import supervised_flow
 from flows.training import Job, train_all
-from meterdx.errors import MeterdxError
+from meterdx.errors import InputError, MeterdxError
 from meterdx.models.registry import BLEND, MODELS
+from meterdx.notify import Webhook, refused
 from meterdx.releases import Releases
 from meterdx.runs import CANDIDATE, TRIAL, Run, Summary, now
 from meterdx.settings import Settings, load_settings
@@ -17,10 +20,10 @@ from meterdx.status import note_success
 from meterdx.workspace import Workspace
 from tasks import models as model_tasks
 from tasks import records, results
-from tasks.dashboard import say
+from tasks.dashboard import say, warn
 
 
-@flow(name="retrain")
+@supervised_flow
 def retrain(
     workspace: Path,
     exports: Sequence[Path] = (),
@@ -39,8 +42,16 @@ def retrain(
     """
     settings = load_settings(config).changed({"training": {"models": models}} if models else {})
     place = Workspace.create(workspace)
+    if place.is_demo and deployment.id and (exports or any(place.inbox.iterdir())):
+        raise InputError(f"{workspace} holds the demo's simulated fleet, and takes no exports.")
+    webhook = Webhook(settings.operation.webhook, place, warn)
     with place.locked(on_wait=say):
         ingested = records.ingest(place, settings, exports)
+        webhook.tell_of_refusals(ingested)
+        # A schedule may start before the first export comes. A person who asks gets an error.
+        if deployment.id and not ingested["exports"] and not refused(ingested):
+            say(f"No export has come to {ingested['inbox']} yet. Nothing to do.")
+            return {"run": None}
         run = open_run(place, settings, ingested, force=force)
         unchanged = run.complete
         if unchanged:
@@ -49,8 +60,10 @@ def retrain(
             try:
                 pipeline(run, place, settings)
             except Exception as error:
-                run.note("failed", {"at": now(), "error": str(error)})
+                with suppress(OSError):  # a full disk must not hide the cause
+                    run.note("failed", {"at": now(), "error": str(error)})
                 raise
+        webhook.tell_if_held_back(run)
         note_success(place, settings.operation.stale_after_hours)
         return outcome(run, place, ingested, unchanged=unchanged)
 

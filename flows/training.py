@@ -1,7 +1,12 @@
 """Trains models side by side, on this machine's cores or on a Dask cluster."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
+from uuid import uuid4
 
 from prefect import allow_failure
 from prefect.futures import PrefectFuture
@@ -9,10 +14,12 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from meterdx.errors import InputError
 from meterdx.models.registry import MODELS
+from meterdx.presence import present
 from meterdx.runs import TRIAL, Run
 from meterdx.settings import Settings
 from meterdx.stages.train import WORK, available_cores, needs_resampling
 from tasks import models, records
+from tasks.dashboard import progress_bar
 
 
 @dataclass(frozen=True)
@@ -23,41 +30,75 @@ class Job:
     function: str = WORK
     label: str = ""
 
+    @property
+    def needs_resampling(self) -> bool:
+        return needs_resampling(self.run, self.side, self.name)
+
 
 def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
     """Run one task for each job, and say why each one that failed did so."""
+    if not jobs:
+        return {}
     cores = available_cores(settings)
-    threads = max(cores // max(sum(job.name != "baseline" for job in jobs), 1), 1)
-    resampled: dict[Run, PrefectFuture[Any]] = {}
-    futures: dict[Job, PrefectFuture[Any]] = {}
-    last_quick_network = None
-    with _runner(settings, cores) as runner:
-        for job in jobs:
-            if needs_resampling(job.run, job.side, job.name) and job.run not in resampled:
-                arguments = {"run": job.run, "side": job.side}
-                resampled[job.run] = runner.submit(records.resample, arguments)
-        for job in jobs:
-            after: list[Any] = []
-            if needs_resampling(job.run, job.side, job.name):
-                after.append(resampled[job.run])
-            # TensorFlow takes 600 MB a process. The daily networks are brief, so they take turns.
-            takes_turns = MODELS[job.name].neural and MODELS[job.name].daily and not job.label
-            if takes_turns and last_quick_network:
-                after.append(allow_failure(last_quick_network))
-            title = f"{'train' if job.side == TRIAL else 'refit'} {job.name} {job.label}".strip()
-            arguments = {k: getattr(job, k) for k in ("run", "side", "name", "function")}
-            futures[job] = runner.submit(
-                models.train.with_options(task_run_name=title),
-                {**arguments, "threads": threads},
-                wait_for=after,
-            )
-            if takes_turns:
-                last_quick_network = futures[job]
+    # Trainers stop when this goes, as it does on an error, on Ctrl-C and on a kill.
+    order = jobs[0].run.folder / f"order-{uuid4().hex}"
+    with _runner(settings, cores) as (runner, check), present(order):
+        resampled = {
+            run: runner.submit(records.resample, {"run": run, "side": side})
+            for run, side in dict.fromkeys((j.run, j.side) for j in jobs if j.needs_resampling)
+        }
+        futures = _submit(runner, jobs, resampled, cores, order)
+        _follow(list(futures.values()), jobs[0].side, check)
         causes = {job: _cause(future) for job, future in futures.items()}
         for job in jobs:
-            if causes[job] and needs_resampling(job.run, job.side, job.name):
+            if causes[job] and job.needs_resampling:
                 causes[job] = _cause(resampled[job.run]) or causes[job]
     return {job: cause for job, cause in causes.items() if cause}
+
+
+def _submit(
+    runner: TaskRunner[Any],
+    jobs: list[Job],
+    resampled: dict[Run, PrefectFuture[Any]],
+    cores: int,
+    order: Path,
+) -> dict[Job, PrefectFuture[Any]]:
+    threads = max(cores // max(sum(job.name != "baseline" for job in jobs), 1), 1)
+    futures: dict[Job, PrefectFuture[Any]] = {}
+    last_quick_network = None
+    for job in jobs:
+        after: list[Any] = [resampled[job.run]] if job.needs_resampling else []
+        # TensorFlow takes 600 MB a process. The daily networks are brief, so they take turns.
+        takes_turns = MODELS[job.name].neural and MODELS[job.name].daily and not job.label
+        if takes_turns and last_quick_network:
+            after.append(allow_failure(last_quick_network))
+        title = f"{'train' if job.side == TRIAL else 'refit'} {job.name} {job.label}".strip()
+        arguments = {k: getattr(job, k) for k in ("run", "side", "name", "function")}
+        futures[job] = runner.submit(
+            models.train.with_options(task_run_name=title),
+            {**arguments, "threads": threads, "order": order},
+            wait_for=after,
+        )
+        if takes_turns:
+            last_quick_network = futures[job]
+    return futures
+
+
+def _follow(futures: list[PrefectFuture[Any]], side: str, check: Callable[[], None]) -> None:
+    key, title = ("training", "Trained") if side == TRIAL else ("refitting", "Refitted")
+    move = progress_bar(key, title, len(futures))
+    finished: SimpleQueue[PrefectFuture[Any]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    done = 0
+    while done < len(futures):
+        try:
+            finished.get(timeout=5)
+        except Empty:
+            check()
+        else:
+            done += 1
+            move(done)
 
 
 def _cause(future: PrefectFuture[Any]) -> str:
@@ -68,14 +109,19 @@ def _cause(future: PrefectFuture[Any]) -> str:
     return ""
 
 
-def _runner(settings: Settings, cores: int) -> TaskRunner[Any]:
+@contextmanager
+def _runner(settings: Settings, cores: int) -> Iterator[tuple[TaskRunner[Any], Callable[[], None]]]:
+    """The task runner, and a check that raises if it can no longer finish its tasks."""
     if not settings.training.dask_scheduler:
-        return ThreadPoolTaskRunner(max_workers=cores)
+        with ThreadPoolTaskRunner[Any](max_workers=cores) as threads:
+            yield threads, lambda: None
+        return
     try:
-        from prefect_dask import DaskTaskRunner
+        from flows.cluster import cluster
     except ImportError:
         raise InputError(
             "training.dask_scheduler needs the dask extra: in the checkout, "
             'run `pip install ".[dask]"`.'
         ) from None
-    return DaskTaskRunner(address=settings.training.dask_scheduler)
+    with cluster(settings.training.dask_scheduler) as workers:
+        yield workers

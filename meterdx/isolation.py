@@ -1,8 +1,10 @@
 """Runs one function in a fresh process, which gives it a true cost and a crash of its own."""
 
+import ctypes
 import importlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -24,6 +26,7 @@ MARK = "\x1emeterdx "
 # A process that uses no CPU for this long is hung.
 STALL_SECONDS = 60.0
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+PR_SET_PDEATHSIG = 1
 
 
 class ProcessError(MeterdxError):
@@ -39,13 +42,15 @@ def python(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
-def end_with_parent(end: Callable[[], object] = lambda: os._exit(1)) -> None:
-    """Call `end` when standard input closes, as it does however the parent dies."""
+def _end_with_parent() -> None:
+    """Exit when standard input closes, as it does however the parent dies."""
+    if sys.platform == "linux":  # this also ends a process that is too stuck to run a thread
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
     def wait() -> None:
         while os.read(0, 1):
             pass
-        end()
+        os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
 
@@ -58,8 +63,12 @@ def run_isolated(
     threads: int = 1,
     deadline: float = 3600,
     progress: Progress = lambda _: None,
+    wanted: Callable[[], bool] = lambda: True,
 ) -> dict[str, Any]:
-    """Call "module:name" with JSON arguments. Its result comes back with the process's cost."""
+    """Call "module:name" with JSON arguments. Its result comes back with the process's cost.
+
+    The process is ended as soon as it is no longer `wanted`.
+    """
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
     environment |= {"TF_CPP_MIN_LOG_LEVEL": "3", "KERAS_BACKEND": "tensorflow"}
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +85,7 @@ def run_isolated(
             errors="replace",
         ) as child,
     ):
-        watch = _Watch(psutil.Process(child.pid), deadline)
+        watch = _Watch(psutil.Process(child.pid), deadline, wanted)
         threading.Thread(target=watch.run, daemon=True).start()
         try:
             for line in child.stdout or ():
@@ -98,10 +107,11 @@ def run_isolated(
 
 @dataclass
 class _Watch:
-    """Samples a process's cost, and ends it if it hangs."""
+    """Samples a process's cost, and ends it if it hangs or is no longer wanted."""
 
     process: psutil.Process
     deadline: float
+    wanted: Callable[[], bool]
     done: threading.Event = field(default_factory=threading.Event)
     cpu_percent: float = 0.0
     peak_mb: float = 0.0
@@ -119,6 +129,9 @@ class _Watch:
                     used, busy_at = cpu, clock
                 if clock - busy_at > STALL_SECONDS or clock - started > self.deadline:
                     self.verdict = f"its process hung and was ended after {clock - started:.0f} s"
+                elif not self.wanted():
+                    self.verdict = "the run that asked for it has ended"
+                if self.verdict:
                     self.process.kill()
 
 
@@ -127,7 +140,7 @@ def tell_parent(**message: Any) -> None:
 
 
 def _serve(function: str, arguments: str) -> None:
-    end_with_parent()
+    _end_with_parent()
     module, name = function.split(":")
     try:
         tell_parent(result=getattr(importlib.import_module(module), name)(**json.loads(arguments)))

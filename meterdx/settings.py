@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+import zoneinfo
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -123,6 +124,25 @@ class Operation(Section):
     webhook: str | None = Field(None, pattern="^https?://")
 
 
+class Serve(Section):
+    """Read once, when `serve` starts. An empty cron line turns its schedule off."""
+
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(4200, ge=0, le=65535)
+    auth: str | None = Field(None, pattern="^[!-9;-~]+:[ -~]+$")
+    daily: str = "0 2 * * *"
+    weekly: str = "0 4 * * 0"
+    timezone: str = "UTC"
+    # Sets this workspace's deployments apart on a server that others use too.
+    name: str | None = Field(None, pattern=r"^[\w-]+$")
+
+    @model_validator(mode="after")
+    def _know_the_time_zone(self) -> Self:
+        if self.timezone != "UTC" and self.timezone not in zoneinfo.available_timezones():
+            raise ValueError(f"unknown timezone '{self.timezone}'; try 'Asia/Shanghai'")
+        return self
+
+
 class Settings(Section):
     seed: int = Field(0, ge=0, lt=2**31 - 1000)
     columns: Columns = Columns()
@@ -135,6 +155,7 @@ class Settings(Section):
     diagnosis: Diagnosis = Diagnosis()
     actions: dict[str, str] = {}
     operation: Operation = Operation()
+    serve: Serve = Serve()
 
     def changed(self, changes: dict[str, Any]) -> Self:
         """A copy with nested changes, such as `{"training": {"batch_size": 50}}`."""

@@ -7,7 +7,7 @@ from typing import cast
 import typer
 
 from meterdx.errors import MeterdxError
-from meterdx_cli import champion, exports, training
+from meterdx_cli import champion, exports, serving, study, training
 from meterdx_cli.terminal import console, print_json
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -28,6 +28,8 @@ for command in (
     champion.promote,
     champion.rollback,
     exports.forget,
+    study.study,
+    serving.serve,
 ):
     app.command()(command)
 

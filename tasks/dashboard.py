@@ -2,11 +2,18 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
+import httpx
 from prefect import get_run_logger
-from prefect.artifacts import create_markdown_artifact
+from prefect.artifacts import (
+    create_markdown_artifact,
+    create_progress_artifact,
+    update_progress_artifact,
+)
+from prefect.exceptions import MissingContextError
 
 # The command line prints this logger's lines.
 TERMINAL = logging.getLogger("meterdx")
@@ -14,8 +21,13 @@ MAX_ROWS = 100
 
 
 def say(line: str, level: int = logging.INFO) -> None:
-    get_run_logger().log(level, "%s", line)
+    with suppress(MissingContextError):
+        get_run_logger().log(level, "%s", line)
     TERMINAL.log(level, "%s", line)
+
+
+def warn(line: str) -> None:
+    say(line, logging.WARNING)
 
 
 def escape(value: Any) -> str:
@@ -41,4 +53,25 @@ def show(
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in cells))
     if len(rows) > MAX_ROWS:
         blocks.append(f"The first {MAX_ROWS} of {len(rows):,} rows.")
-    create_markdown_artifact("\n\n".join(blocks), key=key, description=escape(title))
+    _publish(create_markdown_artifact, "\n\n".join(blocks), key=key, description=escape(title))
+
+
+def progress_bar(key: str, title: str, total: int) -> Callable[[int], None]:
+    """Publish a bar at zero. What is returned moves it to a count."""
+    artifact = _publish(create_progress_artifact, 0, key=key, description=f"{title}: 0 of {total}")
+
+    def move(done: int) -> None:
+        if artifact:
+            caption = f"{title}: {done} of {total}"
+            _publish(update_progress_artifact, artifact, 100 * done / total, caption)
+
+    return move
+
+
+def _publish(request: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """A model matters more than its page in the dashboard, so the run goes on without it."""
+    try:
+        return request(*args, **kwargs)
+    except httpx.HTTPError:
+        warn("The Prefect server does not answer. Going on without it.")
+        return None

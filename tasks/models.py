@@ -1,6 +1,7 @@
 """Training, the leaderboard and the release."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from prefect import Task, task
@@ -9,6 +10,7 @@ from prefect.client.schemas.objects import State, TaskRun
 
 from meterdx import leaderboard
 from meterdx.isolation import ProcessKilledError
+from meterdx.presence import is_present
 from meterdx.runs import TRIAL, Run, Summary
 from meterdx.stages import evaluate as evaluating
 from meterdx.stages import release as releasing
@@ -22,12 +24,22 @@ def _was_killed(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> b
 
 
 @task(cache_policy=NO_CACHE, retries=1, retry_condition_fn=_was_killed)
-def train(run: Run, side: str, name: str, threads: int, function: str = training.WORK) -> None:
+def train(run: Run, side: str, name: str, threads: int, function: str, order: Path) -> None:
+    """Trains for as long as the flow is present at `order`, which any machine can see."""
+
     def progress(line: str) -> None:
         say(f"{name}: {line}")
 
     progress("training" if side == TRIAL else "refitting on all rows")
-    summary = training.train(run, side, name, threads=threads, progress=progress, function=function)
+    summary = training.train(
+        run,
+        side,
+        name,
+        threads=threads,
+        progress=progress,
+        function=function,
+        wanted=lambda: is_present(order),
+    )
     if side == TRIAL:
         progress(
             "validation log loss {validation_loss:.3f} in {train_seconds:.1f} s".format(**summary)

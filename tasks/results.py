@@ -1,10 +1,13 @@
 """What a run hands to people: the work list, the findings and the report."""
 
+from pathlib import Path
+
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from meterdx.attention import attention
-from meterdx.runs import Run
+from meterdx.champion import Champion
+from meterdx.runs import Run, Summary
 from meterdx.stages import diagnose as diagnosing
 from meterdx.stages import monitor as monitoring
 from meterdx.stages import report as reporting
@@ -21,6 +24,17 @@ def diagnose(run: Run, workspace: Workspace) -> None:
         files = (str(run.folder / name) for name in summary["files"])
         rows = list(summary["expected"].items())
         show("work-list", "Open faults", *files, header=("fault type", "expected"), rows=rows)
+
+
+@task(cache_policy=NO_CACHE, task_run_name="diagnose export")
+def diagnose_export(export: Path, output: Path, workspace: Path, config: Path | None) -> Summary:
+    summary = Champion(workspace, config).write_work_list(export, output)
+    done = f"Diagnosed {summary['rows']:,} rows with champion {summary['champion']}"
+    say(f"{done}: {output.absolute()}")
+    lines = (str(output.absolute()), *summary["notes"])
+    rows = list(summary["expected_faults"].items())
+    show("diagnosis", done, *lines, header=("fault type", "expected"), rows=rows)
+    return summary
 
 
 @task(cache_policy=NO_CACHE, task_run_name="defects and drift")

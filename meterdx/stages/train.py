@@ -1,6 +1,7 @@
 """Trains or refits one model in a process of its own."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
@@ -56,6 +57,7 @@ def train(
     threads: int = 1,
     progress: Progress = lambda _: None,
     function: str = WORK,
+    wanted: Callable[[], bool] = lambda: True,
 ) -> Summary:
     folder = model_folder(run, side, name)
     folder.mkdir(parents=True, exist_ok=True)
@@ -69,4 +71,5 @@ def train(
             threads=threads,
             deadline=2 * tries * time_limit(name, run.settings) + GRACE_SECONDS,
             progress=progress,
+            wanted=wanted,
         )

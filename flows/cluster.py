@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner
 from prefect_dask.task_runners import DaskTaskRunner
 
 from flows.environment import keep_private
 from flows.server import send_records
+from flows.supervision import close_tasks
 from meterdx.errors import MeterdxError
 
 CONNECT_SECONDS = 10
@@ -49,6 +51,7 @@ def _reaching(address: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        close_tasks(flow_run.id)
         raise MeterdxError(
             f"Cannot train on the Dask cluster at {address}: {error}. Start its scheduler and "
             "workers, with meterdx installed, or remove training.dask_scheduler."

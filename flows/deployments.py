@@ -23,6 +23,7 @@ from prefect.types.entrypoint import EntrypointType
 from flows.diagnose import diagnose
 from flows.retrain import retrain
 from flows.server import Server
+from flows.study import study
 from meterdx.errors import InputError, MeterdxError
 from meterdx.settings import Serve
 from meterdx.workspace import Workspace
@@ -63,6 +64,7 @@ def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[O
         offer(retrain, "daily", "Take what is new in the inbox; train the daily models."),
         offer(retrain, "manual", "Retrain now. Choose Custom run to name exports or models."),
         offer(diagnose, "manual", "Write a work list for one export. Choose Custom run."),
+        offer(study, "manual", "Redo one of the papers' experiments. Choose Custom run."),
     ]
 
 

@@ -10,6 +10,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 import uvicorn
+from prefect.server.api.collections import KNOWN_VIEWS
 from prefect.server.api.server import create_app
 from prefect.server.utilities.messaging.memory import Topic
 from prefect.settings import get_current_settings
@@ -27,6 +28,8 @@ STOP_SECONDS = 15
 def server_thread(listener: socket.socket, home: Path) -> Iterator[threading.Thread]:
     log = home / "server.log"
     advice = f"See {log}. The folder {home} holds only the dashboard's records, and may be deleted."
+    # Without an address on GitHub for its catalogues, Prefect uses the copies that it ships.
+    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))
     Topic.clear_all()
     app = create_app(ignore_cache=True)
     guarded = Guard(app, any_host=bool(get_current_settings().server.api.auth_string))

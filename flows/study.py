@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from filelock import FileLock
-from prefect import flow
 
+from flows.supervision import supervised_flow
 from flows.training import Job, train_all
 from meterdx.errors import MeterdxError
 from meterdx.models.registry import BLEND
@@ -16,7 +16,7 @@ from meterdx.workspace import Workspace
 from tasks import studies
 
 
-@flow(name="study")
+@supervised_flow
 def study(
     name: StudyName,
     exports: list[Path],

@@ -67,8 +67,7 @@ def _watching(webhook: Webhook) -> Iterator[None]:
 def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """Prefect calls this in the dying process, or else in the one that started it."""
     _tell(_webhook(flow_run.parameters), flow_run.id, flow_run.name, state.message or KILLED)
-    with get_client(sync_client=True) as client:
-        _close_tasks(client, flow_run.id)
+    close_tasks(flow_run.id)
 
 
 def close_orphans(webhook: Webhook) -> None:
@@ -95,13 +94,14 @@ def _close(client: SyncPrefectClient, webhook: Webhook, orphan: UUID) -> None:
     if not (run.state and run.state.is_final()):
         _tell(webhook, orphan, run.name, KILLED)
         client.set_flow_run_state(orphan, Crashed(message=KILLED), force=True)
-    _close_tasks(client, orphan)
+    close_tasks(orphan)
 
 
-def _close_tasks(client: SyncPrefectClient, flow_run_id: UUID) -> None:
+def close_tasks(flow_run_id: UUID | str) -> None:
     wanted = TaskRunFilter(flow_run_id={"any_": [flow_run_id]}, state=UNFINISHED)
-    for task in client.read_task_runs(task_run_filter=wanted):
-        client.set_task_run_state(task.id, Crashed(message="Its flow run ended."), force=True)
+    with get_client(sync_client=True) as client:
+        for task in client.read_task_runs(task_run_filter=wanted):
+            client.set_task_run_state(task.id, Crashed(message="Its process ended."), force=True)
 
 
 def _tell(webhook: Webhook, flow_run_id: UUID, name: str, cause: str) -> None:

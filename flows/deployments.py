@@ -1,9 +1,10 @@
 """What `serve` offers in the dashboard, and the process that runs it."""
 
 import asyncio
+import io
 import signal
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,9 +23,10 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows.diagnose import diagnose
 from flows.retrain import retrain
-from flows.server import Server
+from flows.server import Server, full_disk
 from flows.study import study
 from meterdx.errors import InputError, MeterdxError
+from meterdx.notify import Webhook
 from meterdx.settings import Serve
 from meterdx.workspace import Workspace
 from tasks.dashboard import TERMINAL
@@ -69,7 +71,12 @@ def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[O
 
 
 async def serve(
-    offered: list[Offer], server: Server, *, on_ready: Callable[[], None], on_run: Any
+    offered: list[Offer],
+    server: Server,
+    webhook: Webhook,
+    *,
+    on_ready: Callable[[], None],
+    on_run: Any,
 ) -> None:
     """Run the deployments until SIGTERM or Ctrl-C. Prefect calls `on_run` in each run's process."""
     # Schedules stay on while nobody serves them, so that the runs they missed can be seen.
@@ -79,16 +86,32 @@ async def serve(
         missed = [await _missed(client, each) if each else [] for each in known]
         ids = [await _add(runner, *pair, on_run) for pair in zip(offered, known, strict=True)]
         await _catch_up(client, dict(zip(ids, missed, strict=True)))
-    signal.signal(signal.SIGINT, runner.handle_sigterm)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, runner.handle_sigterm)
     on_ready()
+    # The runner prints tracebacks when it gives up on a server.
+    with redirect_stdout(io.StringIO()):
+        if problem := await _run(runner, server, webhook):
+            webhook.send("serve-stopped", f"No more runs will start. {problem}")
+            raise MeterdxError(problem)
+
+
+async def _run(runner: Runner, server: Server, webhook: Webhook) -> str | None:
+    """Returns what went wrong, unless it was asked to stop."""
+    lost = f"Lost the Prefect server at {server.url}."
     running = asyncio.create_task(runner.start())
+    was_full = None
     while not running.done():
         await asyncio.wait([running], timeout=1)
         if server.thread and not server.thread.is_alive():
             await runner.astop()
-            raise MeterdxError("The Prefect server stopped. See prefect/server.log.")
-    if running.exception() and not runner.stopping:
-        raise MeterdxError(f"Lost the Prefect server at {server.url}.") from running.exception()
+            return lost
+        # On a full disk the server cannot even record that a run is due, so no run can tell of it.
+        if (full := full_disk(webhook.workspace)) and not was_full:
+            TERMINAL.error("%s", full)
+            webhook.send("disk-full", full)
+        was_full = full
+    return lost if running.exception() and not runner.stopping else None
 
 
 async def _known(client: PrefectClient, offer: Offer, server: Server) -> DeploymentResponse | None:

@@ -1,8 +1,9 @@
 """Prefect's settings. They are read when Prefect is imported, so this module must not import it."""
 
+import ipaddress
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from meterdx.workspace import Workspace
@@ -60,6 +61,12 @@ TEMPORARY_SERVER = {
 
 def prefect_home(workspace: Workspace) -> Path:
     return workspace.root / "prefect"
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def keep_private() -> None:

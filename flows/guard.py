@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from flows.environment import LOOPBACK
+from flows.environment import is_loopback
 
 # The dashboard cannot be framed by another page, and fetches nothing from other hosts.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
@@ -37,7 +37,7 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         try:
-            if not self.any_host and urlsplit(f"//{host}").hostname not in LOOPBACK:
+            if not self.any_host and not is_loopback(urlsplit(f"//{host}").hostname or ""):
                 return False
         except ValueError:
             return False

@@ -25,6 +25,7 @@ from flows.environment import (
     variables,
 )
 from meterdx.errors import InputError, MeterdxError
+from meterdx.notify import Webhook
 from meterdx.presence import is_present, present
 from meterdx.storage import read_json
 from meterdx.workspace import Workspace
@@ -43,15 +44,23 @@ class Server:
 
 
 @contextmanager
-def connected(workspace: Workspace) -> Iterator[Server]:
-    """Use the server in PREFECT_API_URL, or the workspace's `serve`, or else a temporary one."""
+def connected(workspace: Workspace, webhook: str | None = None) -> Iterator[Server]:
+    """Use the server in PREFECT_API_URL, or the workspace's `serve`, or else a temporary one.
+
+    A run that cannot start has no flow to report it, so `webhook` is told of that here.
+    """
     if os.environ.get(URL):
         way = joined(workspace, {})
     elif address := _served_at(workspace):
         way = joined(workspace, address)
     else:
         way = hosted(workspace, socket.create_server(("127.0.0.1", 0)), TEMPORARY_SERVER)
-    with way as server:
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(way)
+        except (MeterdxError, OSError) as error:
+            Webhook(webhook, workspace).send("run-failed", f"A run could not start. {error}")
+            raise
         yield server
 
 
@@ -115,6 +124,13 @@ def send_records(seconds: float = 30) -> None:
     APILogWorker.drain_all(timeout=seconds)
 
 
+def full_disk(workspace: Workspace) -> str | None:
+    """A sentence, if it is."""
+    if (free := shutil.disk_usage(workspace.root).free) >= MIN_FREE_BYTES:
+        return None
+    return f"The disk of {workspace.root} is full: {free / 2**20:.1f} MB are free."
+
+
 def _address_file(workspace: Workspace) -> Path:
     return prefect_home(workspace) / "serving.json"
 
@@ -132,8 +148,8 @@ def _prefect(workspace: Workspace, settings: dict[str, str], *unproxied: str) ->
     """Set Prefect up for this workspace, and put its failures into words."""
     home = prefect_home(workspace)
     home.mkdir(parents=True, exist_ok=True)
-    if (free := shutil.disk_usage(home).free) < MIN_FREE_BYTES:
-        raise MeterdxError(f"The disk of {workspace.root} is full: {free / 2**20:.1f} MB are free.")
+    if problem := full_disk(workspace):
+        raise MeterdxError(problem)
     # Prefect prints a traceback for every batch of logs that it cannot deliver.
     logging.raiseExceptions = False
     with variables(client_variables(workspace, *unproxied) | settings), _orderly_sigterm():
@@ -145,9 +161,9 @@ def _prefect(workspace: Workspace, settings: dict[str, str], *unproxied: str) ->
         try:
             yield
         except httpx.HTTPError as error:
+            lost = f"The Prefect server stopped answering ({_first_line(error)})."
             raise MeterdxError(
-                f"The Prefect server stopped answering ({_first_line(error)}). Nothing is lost: "
-                "the next run carries on from the last finished stage."
+                f"{full_disk(workspace) or lost} The next run carries on where this one stopped."
             ) from error
 
 

@@ -2,15 +2,14 @@
 
 import asyncio
 import errno
-import ipaddress
 import os
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from flows.environment import SERVED_WEBHOOK, variables
+from flows.environment import SERVED_WEBHOOK, is_loopback, variables
 from flows.server import SERVER_AUTH, URL, Server, announce, hosted, joined, only_serve
 from meterdx.errors import InputError
 from meterdx.notify import Webhook
@@ -43,7 +42,9 @@ def serve(
         close_orphans(webhook)
         dashboard = get_current_settings().ui_url or server.url
         asyncio.run(
-            deployments.serve(offered, server, on_ready=lambda: on_ready(dashboard), on_run=on_run)
+            deployments.serve(
+                offered, server, webhook, on_ready=lambda: on_ready(dashboard), on_run=on_run
+            )
         )
 
 
@@ -56,7 +57,7 @@ def _server(workspace: Workspace, settings: Serve) -> AbstractContextManager[Ser
 
 def _listen(settings: Serve, has_password: bool) -> socket.socket:
     host, port = settings.host, settings.port
-    if not has_password and not _is_loopback(host):
+    if not has_password and not is_loopback(host):
         raise InputError(
             f"Whoever reaches {host} could run code on this machine, so that address needs a "
             'password. Set METERDX_SERVE__AUTH, or serve.auth, to "user:password".'
@@ -68,9 +69,3 @@ def _listen(settings: Serve, has_password: bool) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise InputError(f"Port {port} is in use. Choose another with --port.") from None
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"

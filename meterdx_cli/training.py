@@ -105,7 +105,7 @@ def _retrain(
             raise InputError(f"There is no file or folder {path}.")
     place = Workspace.create(workspace)
     show_progress()
-    with connected(place):
+    with connected(place, settings.operation.webhook):
         from flows.retrain import retrain
 
         result = retrain(

@@ -4,7 +4,9 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -73,6 +75,7 @@ def test_a_server_that_does_not_answer_is_a_clear_error(site, dead_end):
     elsewhere = {"PREFECT_API_URL": f"http://{dead_end}/api"}
     said = site.start("train", "export.csv", env=elsewhere).ends_with(2).said
     assert f"Cannot use the Prefect server at http://{dead_end}/api" in said
+    assert site.webhook.events() == ["run-failed"]
 
 
 @pytest.mark.long
@@ -117,6 +120,16 @@ def test_a_kill_while_the_database_is_made_needs_no_clean_up(site):
     assert not list(site.workspace.glob("prefect/.prefect.db.*"))
 
 
+@pytest.mark.long
+def test_old_runs_leave_prefects_database(site):
+    site.start("train", "export.csv").ends_with(0)
+    with closing(sqlite3.connect(site.workspace / "prefect" / "prefect.db")) as database, database:
+        database.execute("UPDATE flow_run SET end_time = '2020-01-01 00:00:00.000000'")
+    site.start("train").ends_with(0)
+    assert states(site.workspace, "flow_run") == ["COMPLETED"]
+    assert recorded(site.workspace, "task_run") == [("ingest", "COMPLETED")]
+
+
 @pytest.fixture
 def small_disk(site):
     mount = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", site.workspace]
@@ -127,6 +140,22 @@ def small_disk(site):
     subprocess.run(["umount", "--lazy", site.workspace], check=True)
 
 
+def fill(folder):
+    with (folder / "ballast").open("wb", buffering=0) as ballast:
+        os.write(ballast.fileno(), bytes(48 * 2**20))
+
+
+@pytest.mark.long
+@pytest.mark.usefixtures("small_disk")
+def test_serve_tells_of_a_full_disk_and_goes_on_once_there_is_room(site):
+    serve = site.serve()
+    fill(site.workspace)
+    until(lambda: site.webhook.events() == ["disk-full"])
+    (site.workspace / "ballast").unlink()
+    run = serve.api.start("retrain/manual", exports=["export.csv"])
+    assert serve.api.end_of(run)["type"] == "COMPLETED"
+
+
 @pytest.mark.long
 @pytest.mark.usefixtures("small_disk")
 @pytest.mark.parametrize("moment", ["", "The history holds", "linear: refitting"])
@@ -135,8 +164,7 @@ def test_a_full_disk_is_told_in_words_and_mends_with_room(site, moment):
     train = site.start("train", "--force")
     train.says(moment)
     train.process.send_signal(signal.SIGSTOP)
-    with (site.workspace / "ballast").open("wb", buffering=0) as ballast:
-        os.write(ballast.fileno(), bytes(48 * 2**20))
+    fill(site.workspace)
     train.process.send_signal(signal.SIGCONT)
     assert "is full" in train.ends_with(1).said.splitlines()[-1]
     assert "run-failed" in site.webhook.events()

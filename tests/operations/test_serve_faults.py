@@ -70,6 +70,13 @@ def test_a_killed_run_and_broken_settings_are_reported(site):
     assert site.webhook.events() == ["run-crashed", "run-failed"]
 
 
+def test_a_study_runs_from_its_deployment(site):
+    serve = site.serve()
+    form = {"name": "compare", "exports": ["export.csv"], "models": "linear", "repeats": 1}
+    run = serve.api.start("study/manual", **form)
+    assert serve.api.end_of(run)["type"] == "COMPLETED", serve.api.log(run)
+
+
 def test_a_run_outlasts_a_restart_of_its_server(site):
     serve = site.serve()
     train = site.start("train", "export.csv")

@@ -45,7 +45,7 @@ def judge(run: Run, releases: Releases) -> Verdict:
     evaluation = run["evaluate"]
     entry = chosen_entry(evaluation)
     if not releases.champion:
-        return Verdict(True, f"It is the first champion; {entry['model']} did best on validation.")
+        return Verdict(True, "It did best on validation, and there was no champion before.")
     card = releases.card()
     override = f"`meterdx promote {run.id}` releases it anyway."
     if releases.pinned:

@@ -1,6 +1,7 @@
 """Plotly figures, as the plain dictionaries that plotly.js reads."""
 
 import html
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -44,20 +45,23 @@ def _figure(title: str, traces: list[Figure], height: int = 300, **axes: Figure)
     return {"title": title, "data": traces, "layout": layout}
 
 
-def _by_label(title: str, traces: list[Figure], across: str = "") -> Figure:
+def _by_label(title: str, traces: list[Figure]) -> Figure:
     """One row per label, top to bottom."""
     rows = sum(len(trace["y"]) for trace in traces)
     labels = {"type": "category", "autorange": "reversed", "ticksuffix": " "}
-    return _figure(title, traces, 70 + 22 * rows, yaxis=labels, xaxis={"title": {"text": across}})
+    return _figure(title, traces, 70 + 22 * rows, yaxis=labels)
 
 
-def bars(title: str, labels: Iterable[str], series: dict[str, Any], across: str = "") -> Figure:
+def bars(title: str, labels: Iterable[str], series: dict[str, Any], digits: int = 0) -> Figure:
     y = _text(labels)
-    traces = [
-        {"type": "bar", "orientation": "h", "name": name, "y": y, "x": list(values)}
-        for name, values in series.items()
-    ]
-    return _by_label(title, traces, across)
+    style = {
+        "type": "bar",
+        "orientation": "h",
+        "texttemplate": f"%{{x:,.{digits}f}}",
+        "textangle": 0,
+    }
+    traces = [{**style, "name": name, "y": y, "x": list(values)} for name, values in series.items()]
+    return _by_label(title, traces)
 
 
 def intervals(board: list[Summary], score: str) -> Figure:
@@ -94,7 +98,8 @@ def curves(entries: dict[str, Summary], key: str) -> Figure:
     """Models take different numbers of steps, so each curve is stretched over its own training."""
     traces = [
         {"name": name, "mode": "lines", "y": y, "x": [(at + 1) / len(y) for at in range(len(y))]}
-        for name, entry in entries.items()
+        | {"line": {"color": colour}}
+        for (name, entry), colour in zip(entries.items(), itertools.cycle(COLOURS))
         if (y := (entry["curves"] or {}).get(key))
     ]
     across = {"title": {"text": "share of its training"}, "tickformat": ".0%"}

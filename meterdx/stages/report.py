@@ -32,10 +32,10 @@ def report(run: Run) -> Summary:
         "curves": [charts.curves(usable, key) for key in ("loss", "validation_loss")],
         "calibration": charts.calibration(chosen["reliability"]),
         "importance": charts.bars(
-            "The attributes that matter to the champion",
+            "What matters to the champion: mean effect on the log odds",
             queue["importance"],
             {"": queue["importance"].values()},
-            across="mean effect on the log odds",
+            digits=2,
         ),
         "track_record": charts.track_record(found["track_record"]["weeks"]),
     }

@@ -75,7 +75,8 @@ def plan(
     records = found.accepted.collect()
     key = json.dumps([describe(records, settings, names)["key"], folds, names])
     folder = workspace.root / "studies" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
-    for file, table in (("records", records), ("rejected", found.rejected)):
+    rejected = found.rejected.select(_reason="reason")
+    for file, table in (("records", records), ("rejected", rejected)):
         with replacing(folder / f"{file}.parquet") as draft:
             table.write_parquet(draft)
 

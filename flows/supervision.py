@@ -22,6 +22,7 @@ from meterdx.errors import InputError, MeterdxError
 from meterdx.notify import Webhook
 from meterdx.presence import is_present, present
 from meterdx.settings import load_settings
+from meterdx.storage import is_full_disk
 from meterdx.workspace import Workspace
 from tasks.dashboard import TERMINAL, warn
 
@@ -31,6 +32,7 @@ R = TypeVar("R")
 UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 # A run is on the server for a moment before its process can show that it is alive.
 START_UP = timedelta(minutes=5)
+TOLD = ".told"
 KILLED = "Its process was killed, or the machine stopped."
 
 
@@ -47,18 +49,21 @@ def supervised_flow(work: Callable[P, R]) -> Flow[P, R]:
 
 @contextmanager
 def _watching(webhook: Webhook) -> Iterator[None]:
+    sign = _signs_of_life(webhook.workspace) / flow_run.id
     try:
-        with present(_signs_of_life(webhook.workspace) / flow_run.id):
+        with present(sign):
             close_orphans(webhook)
             yield
     except Exception as error:
-        # Each library has an error of its own for this.
-        full = "No space left on device" in str(error)
+        full = is_full_disk(error)
         cause = f"The disk is full. {error}" if full else str(error) or type(error).__name__
         text = f"The {flow_run.flow_name} run {flow_run.name} failed. {cause}"
         if deployment.id:  # a command prints its own error
             TERMINAL.error("%s", text)
         webhook.send("run-failed", text, flow_run=flow_run.id)
+        # The server may never hear of this failure, so the next run checks that it did.
+        with suppress(OSError):
+            sign.with_suffix(TOLD).touch()
         if full:
             raise MeterdxError(cause) from error
         raise
@@ -74,27 +79,32 @@ def close_orphans(webhook: Webhook) -> None:
     """Mark this workspace's runs whose process is gone as Crashed, with their tasks."""
     folder = _signs_of_life(webhook.workspace)
     with get_client(sync_client=True) as client:
-        suspects = {UUID(sign.name) for sign in folder.glob("*-*-*-*-*")}
+        suspects = {UUID(sign.stem) for sign in folder.glob("*-*-*-*-*")}
         for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=UNFINISHED)):
             started = run.state and run.state.timestamp < datetime.now(UTC) - START_UP
             if started and run.parameters.get("workspace") == str(webhook.workspace.root):
                 suspects.add(run.id)
         for suspect in suspects:
-            if not is_present(folder / str(suspect)):
-                _close(client, webhook, suspect)
-                (folder / str(suspect)).unlink(missing_ok=True)
+            sign, told = folder / str(suspect), folder / f"{suspect}{TOLD}"
+            if not is_present(sign):
+                name = _close(client, suspect)
+                if name and not told.exists():
+                    _tell(webhook, suspect, name, KILLED)
+                sign.unlink(missing_ok=True)
+                told.unlink(missing_ok=True)
 
 
-def _close(client: SyncPrefectClient, webhook: Webhook, orphan: UUID) -> None:
+def _close(client: SyncPrefectClient, orphan: UUID) -> str | None:
+    """Returns the run's name, unless its end was already known."""
     try:
         run = client.read_flow_run(orphan)
     except ObjectNotFound:  # it reported to another server
-        _tell(webhook, orphan, str(orphan), KILLED)
-        return
-    if not (run.state and run.state.is_final()):
-        _tell(webhook, orphan, run.name, KILLED)
-        client.set_flow_run_state(orphan, Crashed(message=KILLED), force=True)
+        return str(orphan)
     close_tasks(orphan)
+    if run.state and run.state.is_final():
+        return None
+    client.set_flow_run_state(orphan, Crashed(message="It never reported its end."), force=True)
+    return run.name
 
 
 def close_tasks(flow_run_id: UUID | str) -> None:

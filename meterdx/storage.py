@@ -1,5 +1,6 @@
 """Writes that a kill, a power cut or a full disk cannot leave half done."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator
@@ -20,8 +21,17 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except Exception as error:
+        if is_full_disk(error):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_full_disk(error: Exception) -> bool:
+    """By its text, since Polars and XlsxWriter each wrap it in an error of their own."""
+    return os.strerror(errno.ENOSPC) in str(error)
 
 
 def write_json(path: Path, value: Any) -> None:

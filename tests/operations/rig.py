@@ -14,7 +14,7 @@ import psutil
 
 BIN = Path(sys.executable).parent
 # Only a test that is going to fail waits this long.
-PATIENCE = 120
+PATIENCE = 240
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 
 

@@ -34,6 +34,7 @@ from tasks.dashboard import TERMINAL
 CATCH_UP = "catch-up"
 # Retraining takes turns on the workspace's lock. This leaves room to diagnose meanwhile.
 RUNS_AT_ONCE = 3
+SILENT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,11 @@ async def _run(runner: Runner, server: Server, webhook: Webhook) -> str | None:
     """Returns what went wrong, unless it was asked to stop."""
     lost = f"Lost the Prefect server at {server.url}."
     running = asyncio.create_task(runner.start())
-    was_full = None
+    was_full, polled, silent = None, None, 0
     while not running.done():
         await asyncio.wait([running], timeout=1)
-        if server.thread and not server.thread.is_alive():
+        polled, silent = runner.last_polled, silent + 1 if runner.last_polled == polled else 0
+        if silent > SILENT_SECONDS and not runner.stopping:
             await runner.astop()
             return lost
         # On a full disk the server cannot even record that a run is due, so no run can tell of it.
@@ -121,7 +123,7 @@ async def _known(client: PrefectClient, offer: Offer, server: Server) -> Deploym
         return None
     theirs = known.parameters.get("workspace")
     # A workspace's own database moves with it. On a shared server this is someone else's.
-    if theirs != offer.parameters["workspace"] and not server.thread:
+    if theirs != offer.parameters["workspace"] and not server.own:
         raise InputError(
             f"The deployment {offer.flow.name}/{offer.name} on this server belongs to the "
             f"workspace {theirs}. Give this one a serve.name of its own, or delete that deployment."

@@ -39,8 +39,8 @@ MIN_FREE_BYTES = 8 * 2**20
 @dataclass(frozen=True)
 class Server:
     url: str
-    # Only a server of this process has one.
-    thread: threading.Thread | None = None
+    # It runs in this process, on the workspace's database.
+    own: bool
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def connected(workspace: Workspace, webhook: str | None = None) -> Iterator[Serv
 def joined(workspace: Workspace, address: dict[str, str]) -> Iterator[Server]:
     with _prefect(workspace, address):
         _check_the_answer()
-        yield Server(os.environ[URL])
+        yield Server(os.environ[URL], own=False)
 
 
 @contextmanager
@@ -88,9 +88,9 @@ def hosted(
         with _importing():
             from flows.server_thread import server_thread
 
-            thread = stack.enter_context(server_thread(listener, home))
+            stack.enter_context(server_thread(listener, home))
         try:
-            yield Server(url, thread)
+            yield Server(url, own=True)
         finally:
             send_records()
 

@@ -25,7 +25,7 @@ STOP_SECONDS = 15
 
 
 @contextmanager
-def server_thread(listener: socket.socket, home: Path) -> Iterator[threading.Thread]:
+def server_thread(listener: socket.socket, home: Path) -> Iterator[None]:
     log = home / "server.log"
     advice = f"See {log}. The folder {home} holds only the dashboard's records, and may be deleted."
     # Without an address on GitHub for its catalogues, Prefect uses the copies that it ships.
@@ -54,7 +54,7 @@ def server_thread(listener: socket.socket, home: Path) -> Iterator[threading.Thr
         _wait_until(lambda: server.started or not thread.is_alive(), 120)
         if not server.started:
             raise MeterdxError(f"The Prefect server did not start. {advice}")
-        yield thread
+        yield
     finally:
         # Task records arrive as events. On stopping, the server stores only those it has taken up.
         _wait_until(lambda: not server.server_state.tasks, 1)

@@ -77,7 +77,9 @@ class Command:
     def trainers(self, name):
         """Those that are under way: their second thread is the one that watches the parent."""
         found = self.descendants("meterdx.isolation", f'"name": "{name}"')
-        return [each for each in found if not is_gone(each) and each.num_threads() > 1]
+        with suppress(psutil.NoSuchProcess):
+            return [each for each in found if each.num_threads() > 1]
+        return []
 
 
 def is_gone(process):
@@ -99,10 +101,14 @@ class Api:
 
     def __call__(self, path, body=None):
         method = "GET" if body is None else "POST"
-        answer = httpx.request(
-            method, self.url + path, json=body, auth=self._auth, timeout=60, trust_env=False
-        )
-        return answer.raise_for_status().json()
+        options = {"json": body, "auth": self._auth, "timeout": 60, "trust_env": False}
+
+        def answered():
+            answer = httpx.request(method, self.url + path, **options)
+            # This is how Prefect asks for another try when SQLite is busy.
+            return answer.status_code != 503 and answer
+
+        return until(answered).raise_for_status().json()
 
     def start(self, deployment, **parameters):
         found = self(f"/deployments/name/{deployment}")

@@ -47,7 +47,10 @@ def test_a_work_pool_runs_the_daily_deployment(site):
     recipe = recipe.replace("working_dir: /srv/meterdx", f"working_dir: {site.folder}")
     (site.folder / "prefect.yaml").write_text(recipe.replace("/srv/meterdx", str(site.workspace)))
     (site.folder / "export.csv").rename(site.inbox / "export.csv")
-    for step in ("work-pool create meterdx --type process", "deploy --all --prefect-file prefect.yaml"):
+    for step in (
+        "work-pool create meterdx --type process",
+        "deploy --all --prefect-file prefect.yaml",
+    ):
         site.start(*step.split(), env=env, program="prefect").ends_with(0)
     site.start("worker", "start", "--pool", "meterdx", env=env, program="prefect")
     run = host.api.start("retrain/daily")

@@ -26,10 +26,10 @@ def test_downtime_is_caught_up_with_one_run(site):
     schedule = {"METERDX_SERVE__DAILY": "* * * * *"}
     serve = site.serve(env=schedule)
     scheduled = {"state": {"type": {"any_": ["SCHEDULED"]}}}
-    third = until(lambda: serve.api.runs(**scheduled)[2:])[0]
+    second = until(lambda: serve.api.runs(**scheduled)[1:])[0]
     serve.process.terminate()
     serve.ends_with(0)
-    due = datetime.fromisoformat(third["expected_start_time"])
+    due = datetime.fromisoformat(second["expected_start_time"])
     until(lambda: datetime.now(UTC) > due)
     (site.folder / "export.csv").rename(site.inbox / "export.csv")
 
@@ -37,8 +37,8 @@ def test_downtime_is_caught_up_with_one_run(site):
     (run,) = serve.api.runs(tags={"all_": ["catch-up"]})
     assert serve.api.end_of(run)["type"] == "COMPLETED"
     assert (site.workspace / "latest" / "report.html").exists()
-    assert not serve.api.runs(id={"any_": [third["id"]]})
-    overdue = {"before_": third["expected_start_time"]}
+    assert not serve.api.runs(id={"any_": [second["id"]]})
+    overdue = {"before_": second["expected_start_time"]}
     assert not serve.api.runs(expected_start_time=overdue, **scheduled)
 
 

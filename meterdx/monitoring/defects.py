@@ -23,12 +23,15 @@ FALSE_DISCOVERY_RATE = 0.05
 # Only odds beyond this multiple of the expected ones count as unusual, however many the records.
 TOLERANCE = 1.3
 MIN_FAMILY_RECORDS = 10
+# Fewer failures than this are no case to take to a manufacturer.
+MIN_OBSERVED = 5
 MIN_TYPE_RECORDS = 10
 MAX_TYPES = 24
 MAX_FITTED = 200_000
 # Prior precisions: of an ordinary effect, of a batch's effect before and after the first look, and
 # of an effect that the first look found.
 RIDGE, UNKNOWN_BATCH, SOUND_BATCH, SUSPECT = 2.0, 4.0, 100.0, 0.2
+NO_EFFECT = 1e6
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,11 @@ def find_defects(records: pl.DataFrame) -> Summary:
     model = _Expectation(records.drop(MAKER, BATCH, strict=False), types, batch, maker)
     batch_ridge = np.full((batch.max() + 1, len(names)), UNKNOWN_BATCH)
     for _ in range(2):
-        of_batches, of_makers = model.expected(batch_ridge)
-        batches = _test(batch, types, of_batches)
+        batches = _test(batch, types, model.expected(batch_ridge, RIDGE))
         batch_ridge = np.where(batches.found, SUSPECT, SOUND_BATCH)
-    # A manufacturer is judged on its other batches, so that one bad batch is reported once.
+    # A manufacturer is judged on its other batches, so that one bad batch is reported once, and
+    # on what its meters' design cannot explain.
+    of_makers = model.expected(batch_ridge, NO_EFFECT)
     makers = _test(np.where(batches.found[batch].any(axis=1), 0, maker), types, of_makers)
 
     alerts = [
@@ -121,21 +125,18 @@ class _Expectation:
         self._cells = (cells + np.cumsum(self._sizes) - self._sizes).astype(np.int32)
         self._numbers = x[:, len(levels) :]
 
-    def expected(self, batch_ridge: Array) -> tuple[Array, Array]:
-        """Each record's probabilities without its batch, and without its manufacturer too."""
+    def expected(self, batch_ridge: Array, maker_ridge: float) -> Array:
+        """Each record's probabilities, were its batch like any other."""
         columns, rows = int(self._sizes.sum()), self._fitted
         ridge = np.full((columns + self._numbers.shape[1], self._classes), RIDGE)
+        ridge[: self._sizes[:2].sum()] = maker_ridge
         ridge[: self._sizes[0]] = batch_ridge
         design = Design.of(self._cells[rows], columns, self._numbers[rows])
         ones = np.ones(len(rows), np.float32)
         weights, bias = regress(design, self._types[rows], ones, ridge, self._classes)
         everyone = Design.of(self._cells, columns, self._numbers)
         weights[: self._sizes[0]] = 0
-        without_batch = everyone.scores(weights) + bias
-        effect = weights[self._cells[:, 1]]
-        # A manufacturer is compared with the typical one, not with the mean that it is part of.
-        typical = np.median(effect[rows], axis=0)
-        return softmax(without_batch), softmax(without_batch - effect + typical)
+        return softmax(everyone.scores(weights) + bias)
 
 
 def _test(family: Array, types: Array, probabilities: Array) -> _Test:
@@ -158,4 +159,5 @@ def _test(family: Array, types: Array, probabilities: Array) -> _Test:
     adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
     q = np.ones(observed.shape)
     q[tested] = adjusted.reshape(-1, classes)
+    q[observed < MIN_OBSERVED] = 1
     return _Test(records, observed, total(probabilities), q)

@@ -37,7 +37,7 @@ def build(lesson: Lesson, _: Clock) -> Network:
             flow = convolution(flow)  # (rows, length, filters)
         flow = keras.layers.MaxPooling1D(padding="same")(flow)  # (rows, length / 2, filters)
     logits = keras.layers.Dense(lesson.classes)(keras.layers.Flatten()(flow))  # (rows, types)
-    return softmax_network(keras.Model(features, logits), xla=False)
+    return softmax_network(keras.Model(features, logits))
 
 
 def fit(lesson: Lesson, folder: Path) -> Fitted:

@@ -15,7 +15,7 @@ STEPS_PER_ROUND = 50
 # Pretraining leaves the rest of the time limit to the part that sees the labels.
 TIME_SHARE = 0.3
 # A larger history adds nothing to so few updates.
-MAX_ROWS = 16_384
+MAX_ROWS = 8192
 OUTPUT_SPREAD = 0.5
 
 

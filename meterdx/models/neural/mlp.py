@@ -28,7 +28,7 @@ def perceptron(lesson: Lesson, front: keras.Layer) -> Network:
     features = keras.Input(lesson.train.x.shape[1:])  # (rows, features)
     hidden = keras.layers.Dense(hidden_width(lesson), "relu")(front(features))  # (rows, width)
     logits = keras.layers.Dense(lesson.classes)(hidden)  # (rows, fault types)
-    return softmax_network(keras.Model(features, logits), xla=True)
+    return softmax_network(keras.Model(features, logits))
 
 
 def build(lesson: Lesson, _: Clock) -> Network:

@@ -24,8 +24,6 @@ class Network:
     objective: Callable[[tf.Tensor, tf.Tensor], Outcome]
     # Everything that is trained, which may be more than the scorer holds.
     variables: list[keras.Variable]
-    # XLA speeds up small dense layers, and slows down convolutions and large products.
-    xla: bool = False
 
 
 def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
@@ -33,11 +31,11 @@ def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     return -tf.reduce_sum(tf.one_hot(y, logits.shape[-1]) * tf.nn.log_softmax(logits), axis=1)
 
 
-def softmax_network(scorer: keras.Model, *, xla: bool) -> Network:
+def softmax_network(scorer: keras.Model) -> Network:
     """A network whose scores are logits, trained by cross-entropy."""
 
     def objective(x: tf.Tensor, y: tf.Tensor) -> Outcome:
         logits = scorer(x)
         return Outcome(logits, cross_entropy(logits, y))
 
-    return Network(scorer, objective, scorer.trainable_variables, xla)
+    return Network(scorer, objective, scorer.trainable_variables)

@@ -13,6 +13,9 @@ from meterdx.models.neural.recipe import Recipe
 
 # Bounds the memory of a capsule network during validation.
 MEASURE_ROWS = 256
+# XLA fuses the optimizer's many passes over the weights into one. Below this many weights, that
+# doesn't repay its compile time and its 140 MB.
+FUSED_FROM = 500_000
 
 
 class Sums(NamedTuple):
@@ -35,9 +38,9 @@ class Trainer:
         self._weights = [variable.value for variable in network.variables]
         self._averages = [tf.Variable(weight) for weight in self._weights if recipe.averaging]
         self._train = [tf.constant(part) for part in (train.x, train.y, train.weight)]
-        self._step = tf.function(self._one_step, jit_compile=network.xla, autograph=False)
-        # XLA fuses the optimizer's many passes over the weights into one, for every network.
-        self._update = tf.function(self._apply, jit_compile=True, autograph=False)
+        self._step = tf.function(self._one_step, autograph=False)
+        fused = sum(weight.shape.num_elements() for weight in self._weights) >= FUSED_FROM
+        self._update = tf.function(self._apply, jit_compile=fused, autograph=False)
         self._steps = tf.function(
             self._many_steps,
             input_signature=[tf.TensorSpec((None, recipe.batch_size), tf.int64)],

@@ -1,0 +1,121 @@
+"""Times each command and the Python interface on simulated fleets, small to national.
+
+python -m benchmarks.speed [small] [tenfold] [national] [sampling] [all-models]
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.compare import numbered, read_diagnoses, read_rows
+from benchmarks.cost import METERDX, measure, print_markdown
+from benchmarks.fleets import write_fleet
+from meterdx import leaderboard, schema
+from meterdx.scoring import metrics
+from meterdx.simulator import PAPER_ROWS, Fleet, simulate
+
+NATIONAL = Fleet(fault_types=11, supply_units=3000, records_per_batch=156)
+PYTHON_CALL = """
+import sys, time, meterdx, polars as pl
+champion, frame = meterdx.load("artifacts"), pl.read_csv(sys.argv[1], infer_schema=False)
+started = time.perf_counter()
+champion.diagnose(frame)
+print(time.perf_counter() - started)
+"""
+
+
+class Bench:
+    def __init__(self, folder, seed):
+        self.folder, self.seed = folder, seed
+
+    def time(self, work, *arguments, repeats=1):
+        """The median of `repeats` runs."""
+        costs = [measure(METERDX, *arguments, cwd=self.folder) for _ in range(repeats)]
+        cost = sorted(costs, key=lambda each: each.seconds)[repeats // 2]
+        print(f"| {work} | {cost.seconds:.2f} s | {cost.peak_mb:,.0f} MB |", flush=True)
+        return cost
+
+    def train(self, rows, fleet=None):
+        simulation = write_fleet(self.folder, rows, self.seed, fleet)
+        self.result = json.loads(
+            self.time(
+                f"train, {rows:,} rows, new workspace", "train", "history.csv", "--json"
+            ).output
+        )
+        return simulation.export
+
+    def diagnose(self, export, repeats=1):
+        export.write_csv(self.folder / "open.csv")
+        work = f"diagnose, {export.height:,} rows"
+        self.time(work, "diagnose", "open.csv", "-o", "list.csv", repeats=repeats)
+
+    def future_loss(self):
+        measure(
+            METERDX, "diagnose", "future.csv", "-o", "f.parquet", "--no-reasons", cwd=self.folder
+        )
+        types = list(self.result["fault_types"])
+        rows, counted = read_rows(self.folder, "future", types)
+        table = pl.read_parquet(self.folder / "f.parquet").filter(counted)
+        truth = numbered(rows[schema.FAULT_TYPE].filter(counted), types)
+        return metrics.losses(read_diagnoses(table, types)[0], truth).mean()
+
+    def small(self):
+        export = self.train(PAPER_ROWS)
+        export[PAPER_ROWS : PAPER_ROWS + 50].write_csv(self.folder / "day.csv")
+        self.time("train, one more day", "train", "day.csv")
+        self.time("train, nothing new", "train")
+        self.time("check", "check", "history.csv", repeats=3)
+        self.diagnose(export.tail(1000), repeats=5)
+        seconds = float(
+            measure(sys.executable, "-c", PYTHON_CALL, "open.csv", cwd=self.folder).output
+        )
+        print(f"| Python, 1,000 rows, champion loaded | {seconds:.2f} s | |")
+        self.time("--help", "--help", repeats=5)
+        self.time("status", "status", repeats=5)
+        self.time("rollback", "rollback")
+
+    def tenfold(self):
+        self.train(10 * PAPER_ROWS)
+
+    def national(self):
+        export = self.train(2_000_000, NATIONAL)
+        self.diagnose(export.tail(1000), repeats=3)
+        self.diagnose(export.tail(1_000_000))
+        print_markdown(*leaderboard.table(self.result["leaderboard"]))
+        print(*leaderboard.notes(self.result["leaderboard"]), sep="\n")
+
+    def sampling(self):
+        """The national fleet with the default row limits, and then with none."""
+        self.national()
+        limited = self.future_loss()
+        (self.folder / "all.toml").write_text(
+            "[training]\nmax_rows = 10_000_000\ntime_limit = 3600"
+        )
+        models = ("--models", "linear,trees,blend")
+        self.time("train without row limits", "train", *models, "--config", "all.toml")
+        print(
+            f"Log loss on the future: {limited:.4f} with limits, {self.future_loss():.4f} without"
+        )
+
+    def all_models(self):
+        simulate().export.write_csv(self.folder / "demo.csv")
+        cost = self.time("train --models all", "train", "demo.csv", "--models", "all", "--json")
+        print_markdown(*leaderboard.table(json.loads(cost.output)["leaderboard"]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["small", "tenfold"])
+    parser.add_argument("--seed", type=int, default=301)
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            getattr(Bench(Path(folder), arguments.seed), part.replace("-", "_"))()
+
+
+if __name__ == "__main__":
+    main()

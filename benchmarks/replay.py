@@ -56,7 +56,7 @@ KILLS = {
 
 
 def daily_exports(days: int) -> list[pl.DataFrame]:
-    """The first is the back catalogue. Every third changes the fault type of earlier records."""
+    """The first is the back catalogue. Later ones correct some of its battery faults."""
     fleet = simulate(FIRST_ROWS + DAILY_ROWS * (days - 1)).export
     exports = [fleet.head(FIRST_ROWS), *fleet.slice(FIRST_ROWS).iter_slices(DAILY_ROWS)]
     for day in range(2, days, 3):

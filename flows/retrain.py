@@ -8,7 +8,7 @@ from prefect.runtime import deployment
 
 from flows.supervision import supervised_flow
 from flows.training import Job, train_all
-from meterdx.errors import InputError, MeterdxError
+from meterdx.errors import MeterdxError
 from meterdx.models.registry import BLEND, MODELS
 from meterdx.notify import Webhook, refused
 from meterdx.releases import Releases
@@ -42,8 +42,6 @@ def retrain(
     """
     settings = load_settings(config).changed({"training": {"models": models}} if models else {})
     place = Workspace.create(workspace)
-    if place.is_demo and deployment.id and (exports or any(place.inbox.iterdir())):
-        raise InputError(f"{workspace} holds the demo's simulated fleet, and takes no exports.")
     webhook = Webhook(settings.operation.webhook, place, warn)
     with place.locked(on_wait=say):
         ingested = records.ingest(place, settings, exports)

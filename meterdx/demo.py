@@ -4,8 +4,6 @@ from pathlib import Path
 
 from meterdx.errors import InputError
 from meterdx.exports import write_table
-from meterdx.history import History
-from meterdx.settings import Settings
 from meterdx.simulator import simulate
 from meterdx.workspace import Workspace
 
@@ -20,22 +18,17 @@ electromechanical = "Replace the meter"
 """
 
 
-def prepare_demo(root: Path, rows: int, seed: int) -> tuple[Workspace, Path, Path]:
-    """The demo's workspace, export and settings file.
-
-    The workspace is `root`/demo, so that `root` stays free for real exports.
-    """
-    if not Workspace.open(root).is_demo:
+def prepare_demo(root: Path, rows: int, seed: int) -> tuple[Workspace, Path]:
+    """The demo's workspace and settings file. Inside a real workspace, it makes one of its own."""
+    if Workspace.open(root).exists and not Workspace.open(root).is_demo:
         root /= "demo"
     workspace = Workspace.create(root, demo=True)
     if not workspace.is_demo:
         raise InputError(f"{root} holds real records. Name another folder with --workspace.")
-    export, config = (
-        workspace.root / f"simulated-{rows}-{seed}.csv",
-        workspace.root / "meterdx.toml",
-    )
-    if any(each["name"] != export.name for each in History(workspace, Settings()).exports()):
+    config = workspace.root / "simulated.toml"
+    text = f"# For the fleet of `meterdx demo --rows {rows} --seed {seed}`.\n{SETTINGS}"
+    if config.exists() and config.read_text(encoding="utf-8").split("\n")[0] != text.split("\n")[0]:
         raise InputError(f"{root} holds another simulated fleet. Delete it, or use --workspace.")
-    write_table(simulate(rows, seed).export, export)
-    config.write_text(SETTINGS, encoding="utf-8")
-    return workspace, export, config
+    config.write_text(text, encoding="utf-8")
+    write_table(simulate(rows, seed).export, workspace.simulated_export)
+    return workspace, config

@@ -52,6 +52,11 @@ class Workspace:
         return bool(self._marker().get("demo"))
 
     @property
+    def simulated_export(self) -> Path:
+        """The one export that a demo workspace takes."""
+        return self.root / "simulated.csv"
+
+    @property
     def inbox(self) -> Path:
         return self.root / "inbox"
 

@@ -37,11 +37,11 @@ def study(
     from meterdx.studies.designs import DESIGNS
     from meterdx.workspace import Workspace
 
-    load_settings(config)
+    settings = load_settings(config)
     DESIGNS[name].choose_models(models)
     place = Workspace.create(workspace)
     show_progress()
-    with connected(place):
+    with connected(place, settings.operation.webhook):
         from flows.study import study as run_study
         from meterdx.studies.results import table
 

@@ -37,12 +37,6 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Add exports to the history, retrain, and diagnose the open faults."""
-    from meterdx.workspace import Workspace
-
-    if Workspace.open(workspace).is_demo:
-        raise InputError(
-            f"{workspace} holds the demo's simulated fleet. Name another folder with --workspace."
-        )
     _retrain(workspace, exports or [], models, config, force=force, as_json=as_json)
 
 
@@ -50,18 +44,19 @@ def demo(
     rows: RowsOption = PAPER_ROWS,
     seed: SeedOption = 0,
     models: ModelsOption = None,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE / "demo",
     as_json: JsonOption = False,
 ) -> None:
     """Simulate a fleet, train on it and diagnose its open faults, in a workspace of its own."""
     from meterdx.demo import prepare_demo
 
-    place, export, config = prepare_demo(workspace, rows, seed)
+    place, config = prepare_demo(workspace, rows, seed)
+    export = place.simulated_export
     console(stderr=True).print(f"Simulated {rows:,} failed meters: {export}")
     _retrain(place.root, [export], models, config, force=False, as_json=as_json)
     console(stderr=as_json).print(
         f"\nAll of this is simulated. To see the run in the dashboard:\n"
-        f"  meterdx serve --workspace {place.root}"
+        f"  meterdx serve --workspace {place.root} --config {config}"
     )
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from meterdx.models.contract import MODEL_FILE, Floats
 
@@ -13,6 +12,8 @@ BATCH = 256
 
 class StoredModel:
     def __init__(self, folder: Path, threads: int = 0) -> None:
+        import onnxruntime  # here, so that the flow does not hold it while the trainers run
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads

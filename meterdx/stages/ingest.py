@@ -39,6 +39,11 @@ def ingest(workspace: Workspace, settings: Settings, exports: Sequence[Path]) ->
     history = History(workspace, settings)
     required = Releases.load(workspace).card().get("columns", [])
     inbox = settings.operation.inbox or workspace.inbox
+    if workspace.is_demo and {*(exports or inbox.iterdir())} - {workspace.simulated_export}:
+        raise InputError(
+            f"{workspace.root} holds the demo's simulated fleet, and takes no other exports. "
+            "Name another folder with --workspace."
+        )
     receipts = history.add(exports, required) if exports else history.add_inbox(inbox, required)
     return {
         "inbox": None if exports else str(inbox),

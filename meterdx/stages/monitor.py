@@ -4,8 +4,6 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.exports import write_table
-from meterdx.monitoring.defects import find_defects
-from meterdx.monitoring.drift import find_drift, find_growing
 from meterdx.monitoring.leaks import find_leaks
 from meterdx.monitoring.track_record import track_record
 from meterdx.runs import Run, Summary, stage
@@ -17,6 +15,10 @@ DEFECTS = "defects.csv"
 
 @stage
 def monitor(run: Run, *, workspace: Workspace) -> Summary:
+    # Imported here, so that SciPy's 40 MB are not held while the trainers run.
+    from meterdx.monitoring.defects import find_defects
+    from meterdx.monitoring.drift import find_drift, find_growing
+
     records = read(run, "records")
     confirmed = records.drop_nulls(schema.FAULT_TYPE)
     defects = find_defects(confirmed)

@@ -10,8 +10,16 @@ from meterdx.runs import Summary
 Figure = dict[str, Any]
 
 COLOURS = [
-    "#1f6feb", "#e8873a", "#2a9d78", "#c2457a", "#7a5bd0", "#8a6d3b", "#17a2b8", "#6b7685", "#b5b31f",
-]  # fmt: skip
+    "#1f6feb",
+    "#e8873a",
+    "#2a9d78",
+    "#c2457a",
+    "#7a5bd0",
+    "#8a6d3b",
+    "#17a2b8",
+    "#6b7685",
+    "#b5b31f",
+]
 TITLES = {
     "macro_f1": "Macro-F1 (higher is better)",
     "log_loss": "Log loss (lower is better)",

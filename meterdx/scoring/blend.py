@@ -6,6 +6,8 @@ from meterdx.probability import Array, of_types
 from meterdx.scoring.metrics import beyond_noise, losses
 
 MIN_WEIGHT = 0.05
+# In log loss. On a large history, even a gain too small to matter is beyond noise.
+MIN_GAIN = 0.002
 # Pulls the weights towards equal, as this many rows would.
 PRIOR_ROWS = 10
 
@@ -26,7 +28,7 @@ def fit_blend(probabilities: dict[str, Array], types: Array, cheap: list[str]) -
         if name not in cheap:
             wider = _weigh([*weights, name], probabilities, types)
             before, after = (losses(mix(w, probabilities), types) for w in (weights, wider))
-            if beyond_noise(before - after):
+            if beyond_noise(before - after - MIN_GAIN):
                 weights = wider
     return weights
 

@@ -77,9 +77,8 @@ def test_status_fails_when_the_last_success_is_too_old(run, trained, folder):
 
 
 def test_the_demo_keeps_out_of_a_real_workspace(run, trained):
-    assert "simulated data" in run(
-        "demo", "--rows", "4000", "--models", "linear", "--workspace", "artifacts"
-    )
+    said = run("demo", "--rows", "4000", "--models", "linear", "--workspace", "artifacts")
+    assert "simulated data" in said
     assert run("status", "--json")["records"] == 780
     assert "simulated" in run("train", "export.csv", "--workspace", "artifacts/demo", code=2)
 

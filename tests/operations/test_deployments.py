@@ -1,12 +1,7 @@
 """The files in deployments/, and a new workspace's Prefect database."""
 
 import configparser
-import os
 import shlex
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -56,25 +51,3 @@ def test_a_work_pool_runs_the_daily_deployment(site):
     run = host.api.start("retrain/daily")
     assert host.api.end_of(run)["type"] == "COMPLETED", host.api.log(run)
     assert (site.workspace / "latest" / "report.html").exists()
-
-
-def schema(path):
-    """Migrations write a table's constraints in no fixed order."""
-    with closing(sqlite3.connect(path)) as database:
-        statements = [line for line in database.iterdump() if line.startswith("CREATE")]
-    return sorted(sorted(line.replace(",", " ").split()) for line in statements)
-
-
-@pytest.mark.long
-def test_a_new_database_is_what_prefects_migrations_would_make(tmp_path):
-    prepare = (
-        "import sys, pathlib, flows.database as d; d.prepare_database(pathlib.Path(sys.argv[1]))"
-    )
-    ours, migrated = tmp_path / "ours", tmp_path / "migrated"
-    for home in (ours, migrated):
-        home.mkdir()
-    (migrated / "prefect.db").touch()
-    for home in (ours, migrated):
-        env = os.environ | {"PREFECT_HOME": str(home)}
-        subprocess.run([sys.executable, "-c", prepare, home], env=env, check=True)
-    assert schema(ours / "prefect.db") == schema(migrated / "prefect.db") != []

@@ -113,11 +113,11 @@ def test_two_first_commands_at_once(site):
 @pytest.mark.long
 def test_a_kill_while_the_database_is_made_needs_no_clean_up(site):
     killed = site.start("train", "export.csv")
-    while not list(site.workspace.glob("prefect/.prefect.db.*")):
+    while not (site.workspace / "prefect" / "prefect.db-wal").exists():
         assert killed.process.poll() is None
     killed.process.kill()
     site.start("train", "export.csv").ends_with(0)
-    assert not list(site.workspace.glob("prefect/.prefect.db.*"))
+    assert (site.workspace / "prefect" / "migrated.json").exists()
 
 
 @pytest.mark.long

@@ -1,10 +1,12 @@
 """A released model: records in, calibrated probabilities out. No training library is loaded."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 
 from meterdx.features import views
-from meterdx.features.encoder import Encoder
+from meterdx.features.encoder import Encoded, Encoder
 from meterdx.models.stored import StoredModel
 from meterdx.probability import Array
 from meterdx.releases import CARD
@@ -27,15 +29,19 @@ class Predictor:
 
     def probabilities(self, records: pl.DataFrame) -> Array:
         """(rows, fault types)"""
-        total = np.zeros((records.height, len(self.fault_types)))
-        for start in range(0, records.height, ENCODING_CHUNK):
-            encoded = self.encoder.encode(records.slice(start, ENCODING_CHUNK))
-            for at in range(0, len(encoded.codes), views.CHUNK):
-                rows = encoded[at : at + views.CHUNK]
-                for name, member in self.card["members"].items():
-                    x = views.build(member["view"], self.encoder, rows).x
-                    own = Calibration(**member["calibration"]).apply(
-                        self._models[name].scores(x), Mixes(**member["mixes"])
-                    )
-                    total[start + at : start + at + len(own)] += member["weight"] * own
+        parts = [np.zeros((0, len(self.fault_types)))]
+        # NumPy and ONNX Runtime both release the interpreter, so chunks run side by side.
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            for some in records.iter_slices(ENCODING_CHUNK):
+                encoded = self.encoder.encode(some)
+                starts = range(0, some.height, views.CHUNK)
+                parts += pool.map(self._blend, (encoded[at : at + views.CHUNK] for at in starts))
+        return np.concatenate(parts)
+
+    def _blend(self, rows: Encoded) -> Array:
+        total = np.zeros((len(rows.codes), len(self.fault_types)))
+        for name, member in self.card["members"].items():
+            scores = self._models[name].scores(views.build(member["view"], self.encoder, rows).x)
+            own = Calibration(**member["calibration"]).apply(scores, Mixes(**member["mixes"]))
+            total += member["weight"] * own
         return total

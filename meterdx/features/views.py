@@ -16,7 +16,7 @@ from meterdx.probability import Array
 View = Literal["paper", "wide", "codes"]
 
 # How many rows to build at a time when scoring.
-CHUNK = 8192
+CHUNK = 4096
 WIDE_WIDTH = 224
 MIN_LEVEL_RECORDS = 5
 RAMPS = 8

@@ -11,7 +11,7 @@ BATCH = 256
 
 
 class StoredModel:
-    def __init__(self, folder: Path, threads: int = 0) -> None:
+    def __init__(self, folder: Path, threads: int = 1) -> None:
         import onnxruntime  # here, so that the flow does not hold it while the trainers run
 
         onnxruntime.disable_telemetry_events()

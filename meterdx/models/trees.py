@@ -13,7 +13,7 @@ from meterdx.models.contract import Fitted, Lesson
 from meterdx.models.graph import write_graph
 
 # Bounds the time of a diagnosis whatever the number of fault types.
-MAX_TREES = 1600
+MAX_TREES = 1400
 PATIENCE = 25
 # A refit has about half as many rows again, which support more rounds.
 REFIT_ROUNDS = 1.2
@@ -25,7 +25,7 @@ def fit(lesson: Lesson, folder: Path) -> Fitted:
     parameters = {
         "objective": "multiclass",
         "num_class": lesson.classes,
-        "learning_rate": 0.06 if rows < 50_000 else 0.12,
+        "learning_rate": 0.06 if rows < 50_000 else 0.15,
         "num_leaves": 31,
         "max_depth": 8,
         "path_smooth": 10,

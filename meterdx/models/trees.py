@@ -31,7 +31,7 @@ def fit(lesson: Lesson, folder: Path) -> Fitted:
         "path_smooth": 10,
         "min_data_in_leaf": min(15, max(rows // 50, 2)),
         "lambda_l2": 5,
-        "feature_fraction": 0.5,
+        "feature_fraction": 0.3,
         "extra_trees": True,
         "max_bin": 63,
         "use_missing": False,

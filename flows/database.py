@@ -1,6 +1,7 @@
 """Brings Prefect's database up to date, safely beside other commands and against a kill."""
 
 import asyncio
+import sys
 from pathlib import Path
 
 import prefect
@@ -11,17 +12,23 @@ from meterdx.storage import read_json, write_json
 
 
 def prepare_database(home: Path) -> None:
-    database = provide_database_interface()
+    url = provide_database_interface().database_config.connection_url
     file, stamp = home / "prefect.db", home / "migrated.json"
     with FileLock(home / "migrating"):
-        if database.database_config.connection_url == f"sqlite+aiosqlite:///{file}":
-            if not (file.exists() and stamp.exists()):
-                # A first migration that was cut short cannot be resumed, and holds no run yet.
-                for leftover in (stamp, *home.glob("prefect.db*")):
-                    leftover.unlink(missing_ok=True)
-            elif read_json(stamp) == prefect.__version__:
-                return
-            asyncio.run(database.create_db())
+        if url != f"sqlite+aiosqlite:///{file}":
+            _migrate()
+            return
+        if not (file.exists() and stamp.exists()):
+            # A first migration that was cut short cannot be resumed, and holds no run yet.
+            for leftover in (stamp, *home.glob("prefect.db*")):
+                leftover.unlink(missing_ok=True)
+        if not stamp.exists() or read_json(stamp) != prefect.__version__:
+            _migrate()
             write_json(stamp, prefect.__version__)
-        else:
-            asyncio.run(database.create_db())
+
+
+def _migrate() -> None:
+    # Alembic puts the working directory first on the import path, with any tasks.py that is in it.
+    import_path = list(sys.path)
+    asyncio.run(provide_database_interface().create_db())
+    sys.path[:] = import_path

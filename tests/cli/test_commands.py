@@ -11,8 +11,6 @@ import pytest
 import meterdx
 from tests.fleet import easy_export, opened
 
-pytestmark = pytest.mark.xdist_group("commands")
-
 METERDX = Path(sys.executable).with_name("meterdx")
 
 

@@ -15,8 +15,6 @@ from meterdx.training import PROBABILITIES
 from tests import pipeline
 from tests.fleet import TYPES, easy_export, shuffled
 
-pytestmark = pytest.mark.xdist_group("contract")
-
 FRESH_PROCESS = """
 import sys, meterdx
 meterdx.load(sys.argv[1]).diagnose(sys.argv[2]).write_parquet(sys.argv[3])

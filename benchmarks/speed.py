@@ -5,6 +5,7 @@ python -m benchmarks.speed [small] [tenfold] [national] [sampling] [all-models]
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -89,17 +90,14 @@ class Bench:
         print(*leaderboard.notes(self.result["leaderboard"]), sep="\n")
 
     def sampling(self):
-        """The national fleet with the default row limits, and then with none."""
-        self.national()
-        limited = self.future_loss()
-        (self.folder / "all.toml").write_text(
-            "[training]\nmax_rows = 10_000_000\ntime_limit = 3600"
-        )
-        models = ("--models", "linear,trees,blend")
-        self.time("train without row limits", "train", *models, "--config", "all.toml")
-        print(
-            f"Log loss on the future: {limited:.4f} with limits, {self.future_loss():.4f} without"
-        )
+        """A fifth of the national fleet, whole and with the share that `trees` gets of that."""
+        write_fleet(self.folder, 400_000, self.seed, NATIONAL)
+        for most in (60_000, 400_000):
+            (self.folder / "meterdx.toml").write_text(f"[training]\nmax_rows = {most}")
+            command = ("train", "history.csv", "--models", "linear,trees,blend", "--json")
+            self.result = json.loads(measure(METERDX, *command, cwd=self.folder).output)
+            print(f"At most {most:,} rows: log loss {self.future_loss():.4f} on the future")
+            shutil.rmtree(self.folder / "artifacts")
 
     def all_models(self):
         simulate().export.write_csv(self.folder / "demo.csv")

@@ -30,6 +30,7 @@ MATERIAL_SHARE = 0.05
 # Small daily exports are judged together, until they add up to this many rows.
 POOLED_ROWS = 400
 MIN_ROWS = 30
+FOREIGN_SHARE = 0.25
 MAX_AUDITED = 50_000
 
 
@@ -56,6 +57,14 @@ def judge(run: Run, releases: Releases) -> Verdict:
             False,
             f"The champion's own {', '.join(missing)} failed or was not trained in this run, so "
             f"there was nothing to compare with. {override}",
+        )
+
+    if foreign := _foreign_types(run, releases.run()):
+        return Verdict(
+            False,
+            f"Many records suddenly have fault types that the champion never met "
+            f"({', '.join(foreign[:5])}), as happens when an export's columns have shifted. "
+            f"`meterdx forget EXPORT` withdraws one. {override}",
         )
 
     audit: list[float] = []
@@ -87,7 +96,7 @@ def _audit_labels(run: Run, releases: Releases, expected: float) -> tuple[str, l
     records = read(run, "clean")
     if not {*champion.card["columns"]} <= {*records.columns}:
         return "", []
-    fresh = _unseen_labels(records, read(releases.run(), "records"), champion.fault_types)
+    fresh = _unseen_labels(records, read(releases.run(), "records"), champion.card)
     worth = fresh.height / max(min(fresh.height, MAX_AUDITED), 1)
     fresh = fresh[evenly(fresh.height, MAX_AUDITED)]
     probabilities, types = champion.probabilities(fresh), fresh[schema.TYPE_NUMBER].to_numpy()
@@ -118,24 +127,34 @@ def _audit_labels(run: Run, releases: Releases, expected: float) -> tuple[str, l
     return "", audit
 
 
-def _unseen_labels(records: pl.DataFrame, seen: pl.DataFrame, types: list[str]) -> pl.DataFrame:
+def _unseen_labels(records: pl.DataFrame, seen: pl.DataFrame, card: Summary) -> pl.DataFrame:
     """The records whose label the champion did not learn from, with its number for that label."""
-    names = fold(pl.Series(types))
-    fault = [schema.ASSET, schema.FAULT_DATE]
+    names = fold(pl.Series(card["fault_types"]))
 
-    def numbered(frame: pl.DataFrame) -> pl.DataFrame:
+    def keyed(frame: pl.DataFrame) -> pl.DataFrame:
         numbers = fold(frame[schema.FAULT_TYPE]).replace_strict(
-            names, pl.Series(np.arange(len(types))), default=None
+            names, pl.Series(np.arange(len(names))), default=None
         )
-        return frame.with_columns(numbers.alias(schema.TYPE_NUMBER)).drop_nulls(schema.TYPE_NUMBER)
+        # With the attributes, records that have no asset number are told apart too.
+        fault = frame.select(schema.ASSET, schema.FAULT_DATE, *card["columns"]).hash_rows()
+        frame = frame.with_columns(numbers.alias(schema.TYPE_NUMBER), _fault=fault)
+        return frame.drop_nulls(schema.TYPE_NUMBER)
 
-    seen = numbered(seen.select(*fault, schema.FAULT_TYPE))
-    fresh = numbered(records).join(
-        seen, [*fault, schema.TYPE_NUMBER], how="anti", nulls_equal=True, maintain_order="left"
-    )
-    known = seen.join(fresh, fault, how="semi").select(fault).unique()
-    fresh = fresh.join(known.with_columns(_corrected=True), fault, "left", maintain_order="left")
-    return fresh.with_columns(pl.col("_corrected").fill_null(False))
+    label = ["_fault", schema.TYPE_NUMBER]
+    seen = keyed(seen).select(label)
+    fresh = keyed(records).join(seen, label, how="anti", maintain_order="left")
+    return fresh.with_columns(_corrected=fresh["_fault"].is_in(seen["_fault"].implode()))
+
+
+def _foreign_types(run: Run, champion: Run) -> list[str]:
+    """Fault types that the champion's history lacked, if they suddenly fill much of this one."""
+    before = champion["screen"]
+    known = fold(pl.Series([*before["fault_types"], *before["screened_out"]]))
+    counts = run["screen"]["fault_types"]
+    is_known = fold(pl.Series(list(counts))).is_in(known.implode())
+    foreign = [name for name, met in zip(counts, is_known, strict=True) if not met]
+    sudden = sum(counts[name] for name in foreign) >= FOREIGN_SHARE * sum(counts.values())
+    return foreign if sudden else []
 
 
 def _pool(today: list[float], log: list[Summary]) -> tuple[float, float, float]:

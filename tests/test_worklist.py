@@ -40,6 +40,11 @@ def test_no_row_disappears_and_odd_ones_get_a_note(champion):
     assert table["note"][2] is None
 
 
+def test_an_empty_table_gives_an_empty_list(champion):
+    export = easy_export(5)
+    assert champion.diagnose(export.clear()).equals(champion.diagnose(export).clear())
+
+
 def test_respelled_categories_and_the_true_label_change_nothing(champion):
     export = easy_export(30, seed=2)
     respelled = opened(export).with_columns(

@@ -66,6 +66,26 @@ def test_spoiled_labels_never_displace_the_champion(root, spoil, export):
     assert champion(root) == FIRST
 
 
+def test_labels_from_the_wrong_column_never_displace_the_champion(root):
+    export = easy_export(1000).with_columns(fault_type="communication_mode")
+    assert (
+        "columns have shifted"
+        in pipeline.released(root, export, settings_with())["release"]["reason"]
+    )
+    assert champion(root) == FIRST
+
+
+def test_spoiled_labels_are_caught_without_asset_numbers(tmp_path):
+    export = easy_export(1000).drop("asset_number")
+    pipeline.completed(tmp_path, export, settings_with())
+    run = pipeline.released(tmp_path, shifted(export[:300]), settings_with())
+    assert "export-1.csv" in run["release"]["reason"]
+
+
+def test_a_changed_setting_alone_refreshes_the_champion(root):
+    assert pipeline.released(root, None, settings_with(seed=1))["release"]["promoted"]
+
+
 def test_a_spoiled_export_holds_back_later_days_too_until_it_is_forgotten(root):
     pipeline.completed(root, shuffled(day(1, 200)), settings_with())
     assert not pipeline.completed(root, day(2, 900), settings_with())["release"]["promoted"]

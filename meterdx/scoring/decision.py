@@ -35,10 +35,16 @@ class Rule:
     @classmethod
     def fit(cls, probabilities: Array, types: Array, settings: Diagnosis) -> Self:
         """Fit on validation rows."""
+        # Half label and half probability: a rare type has too few labels to tune on alone.
+        truth = (np.eye(probabilities.shape[1])[types] + probabilities) / 2
+        rule = cls.aiming(probabilities, truth, settings)
+        return rule._covering(probabilities, types, settings.coverage)
+
+    @classmethod
+    def aiming(cls, probabilities: Array, truth: Array, settings: Diagnosis) -> Self:
+        """The gains and costs that serve the objective, where `truth` is each type's chance."""
         classes = probabilities.shape[1]
         rule = cls([1.0] * classes, [0.0] * classes)
-        # Half label and half probability: a rare type has too few labels to tune on alone.
-        truth = (np.eye(classes)[types] + probabilities) / 2
         if settings.objective == "macro-f1":
             rule = rule._towards_f1(probabilities, truth, 1.0)
         elif settings.objective == "balanced":
@@ -47,7 +53,7 @@ class Rule:
             rule = next(
                 r for r in tries if of_types(truth, r.diagnose(probabilities)).mean() > floor
             )
-        return rule._covering(probabilities, types, settings.coverage)
+        return rule
 
     def _towards_f1(self, probabilities: Array, truth: Array, weight: float) -> Self:
         """Maximise `(1 - weight) x accuracy + weight x macro-F1` by Frank-Wolfe steps.

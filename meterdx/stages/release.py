@@ -1,5 +1,6 @@
 """Makes the refitted models a candidate, tries it in a fresh process, and lets the gate decide."""
 
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,14 @@ from meterdx.models.registry import MODELS
 from meterdx.predictor import Predictor
 from meterdx.releases import CARD, Releases
 from meterdx.runs import CANDIDATE, TRIAL, Run, Summary, list_runs, stage
+from meterdx.scoring.decision import Rule
 from meterdx.stages.evaluate import SCORES, chosen_entry
+from meterdx.stages.prepare import read
 from meterdx.storage import write_json
 from meterdx.workspace import Workspace
 
 PROBE_ROWS = 200
+RECENT_ROWS = 2000
 
 
 @stage
@@ -27,6 +31,7 @@ def release(run: Run, *, workspace: Workspace) -> Summary:
     if not decision:
         write_json(run.folder / CANDIDATE / CARD, _card(run))
         _try_out(run)
+        _aim_rule(run)
         verdict = gate.judge(run, releases)
         action = "promoted" if verdict.promote else "held back"
         decision = releases.record(action, run.id, verdict.reason, audit=verdict.audit)
@@ -79,6 +84,16 @@ def _card(run: Run) -> Summary:
         "beats_baseline": run["evaluate"]["beats_baseline"],
         "simulated": run.manifest["simulated"],
     }
+
+
+def _aim_rule(run: Run) -> None:
+    """The trial's rule suits the trial's probabilities. The refit may know types that it didn't."""
+    predictor = Predictor(run)
+    own = predictor.probabilities(read(run, "screened").tail(RECENT_ROWS))
+    rule = replace(
+        Rule.aiming(own, own, run.settings.diagnosis), threshold=predictor.rule.threshold
+    )
+    write_json(run.folder / CANDIDATE / CARD, predictor.card | {"rule": asdict(rule)})
 
 
 def _try_out(run: Run) -> None:

@@ -8,6 +8,7 @@ from meterdx.errors import InputError, MeterdxError
 from meterdx.history import History
 from meterdx.releases import Releases
 from meterdx.runs import CANDIDATE, list_runs
+from meterdx.simulator import simulate
 from meterdx.stages import release
 from meterdx.workspace import Workspace
 from tests import pipeline
@@ -146,3 +147,15 @@ def test_retention_spares_the_champion_and_its_rollback_target(root):
 def test_the_same_records_in_another_file_are_nothing_new_but_a_changed_setting_is(root):
     assert pipeline.prepared(root, easy_export(1000).reverse(), settings_with()).complete
     assert not pipeline.prepared(root, None, settings_with(seed=1)).complete
+
+
+def test_a_new_fault_type_does_not_take_over_the_work_list(tmp_path):
+    export = simulate(7000).export
+    row = pl.int_range(pl.len())
+    new = pl.when((row >= 5400) & (row % 5 == 0)).then(pl.lit("new")).otherwise("fault_type")
+    export = export.with_columns(fault_type=new)
+    pipeline.released(tmp_path, export[:6000], settings_with(least=100))
+    later = export[6000:].drop_nulls("fault_type")
+    table = meterdx.load(tmp_path).diagnose(later, reasons=False)
+    said, top = ((table[c] == later["fault_type"]).mean() for c in ("diagnosis", "most_probable"))
+    assert said >= top - 0.03

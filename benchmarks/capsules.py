@@ -13,14 +13,14 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.tiled_capsules import TiledCapsNet
-from meterdx.models.contract import Examples, Lesson
+from meterdx.models.contract import Examples, FitRequest
 from meterdx.models.neural import capsnet, dbn_capsnet
 from meterdx.models.neural.capsules import CHANNELS, CLASS_WIDTH, PRIMARY_WIDTH
 from meterdx.models.neural.clock import Clock
+from meterdx.models.neural.course import use_threads
 from meterdx.models.neural.recipe import choose_recipe
 from meterdx.models.neural.routing import ROUNDS
-from meterdx.models.neural.trainer import Trainer
-from meterdx.models.neural.training import use_threads
+from meterdx.models.neural.steps import Trainer
 from meterdx.settings import Training
 
 # The paper's sizes
@@ -29,25 +29,25 @@ ONE_HOT, NUMBERS, TYPES, POSITIONS = 133, 3, 6, 16
 Step = Callable[[], object]
 
 
-def random_lesson(batch: int, threads: int) -> Lesson:
+def random_request(batch: int, threads: int) -> FitRequest:
     random = np.random.default_rng(0)
     x = np.hstack([random.random((batch, ONE_HOT)) < 7 / ONE_HOT, random.random((batch, NUMBERS))])
     y = random.integers(TYPES, size=batch)
     train = Examples(x.astype(np.float32), y, np.ones(batch, np.float32))
     training = Training(preset="paper", batch_size=batch)
-    return Lesson(train, None, TYPES, ONE_HOT, training, 0, threads, time_limit=60)
+    return FitRequest(train, None, TYPES, ONE_HOT, training, 0, threads, time_limit=60)
 
 
-def fast_step(lesson: Lesson) -> Step:
-    network = dbn_capsnet.build(lesson, Clock(lesson.time_limit, lesson.progress))
+def fast_step(request: FitRequest) -> Step:
+    network = dbn_capsnet.build(request, Clock(request.time_limit, request.progress))
     trainer = Trainer(
-        network, choose_recipe(lesson, dbn_capsnet.TUNED, capsnet.PAPER), lesson.train
+        network, choose_recipe(request, dbn_capsnet.TUNED, capsnet.PAPER), request.train
     )
-    return lambda: trainer.learn(np.arange(len(lesson.train.y))[None])
+    return lambda: trainer.learn(np.arange(len(request.train.y))[None])
 
 
-def tiled_step(lesson: Lesson, *, lean: bool) -> Step:
-    network = dbn_capsnet.build(lesson, Clock(lesson.time_limit, lesson.progress))
+def tiled_step(request: FitRequest, *, lean: bool) -> Step:
+    network = dbn_capsnet.build(request, Clock(request.time_limit, request.progress))
     model = TiledCapsNet(network.scorer, lean=lean)
     optimizer = keras.optimizers.Adam(capsnet.PAPER.learning_rate)
 
@@ -58,7 +58,7 @@ def tiled_step(lesson: Lesson, *, lean: bool) -> Step:
         return loss
 
     compiled = tf.function(step)
-    return lambda: compiled(lesson.train.x, lesson.train.y).numpy()
+    return lambda: compiled(request.train.x, request.train.y).numpy()
 
 
 def products_step(batch: int) -> Step:
@@ -103,11 +103,11 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
     use_threads(options.threads)
-    lesson = random_lesson(options.batch, options.threads)
+    request = random_request(options.batch, options.threads)
     steps = {
-        "tiled votes": tiled_step(lesson, lean=False),
-        "einsum votes, fixed couplings": tiled_step(lesson, lean=True),
-        "meterdx": fast_step(lesson),
+        "tiled votes": tiled_step(request, lean=False),
+        "einsum votes, fixed couplings": tiled_step(request, lean=True),
+        "meterdx": fast_step(request),
         "matrix products alone": products_step(options.batch),
     }
     times = median_milliseconds(steps, options.repeats)

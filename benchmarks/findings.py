@@ -20,7 +20,7 @@ from meterdx.monitoring.drift import find_drift
 from meterdx.scoring import metrics
 from meterdx.scoring.decision import Rule
 from meterdx.settings import Diagnosis, Settings
-from meterdx.simulator import PAPER_ROWS, Fleet, simulate
+from meterdx.simulation.simulator import PAPER_ROWS, Fleet, simulate
 
 
 def on_the_future(seed, scratch, models):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from meterdx.simulator import Fleet, Simulation, simulate
+from meterdx.simulation.simulator import Fleet, Simulation, simulate
 
 FUTURE_SHARE = 0.2
 

@@ -25,7 +25,7 @@ import psutil
 from meterdx import load, schema
 from meterdx.history import History
 from meterdx.settings import load_settings
-from meterdx.simulator import simulate
+from meterdx.simulation.simulator import simulate
 from meterdx.workspace import Workspace
 
 FIRST_ROWS, DAILY_ROWS, CORRECTIONS = 2000, 40, 5

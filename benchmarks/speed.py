@@ -15,9 +15,10 @@ import polars as pl
 from benchmarks.compare import numbered, read_diagnoses, read_rows
 from benchmarks.cost import METERDX, measure, print_markdown
 from benchmarks.fleets import write_fleet
-from meterdx import leaderboard, schema
+from meterdx import schema
+from meterdx.reporting import leaderboard
 from meterdx.scoring import metrics
-from meterdx.simulator import PAPER_ROWS, Fleet, simulate
+from meterdx.simulation.simulator import PAPER_ROWS, Fleet, simulate
 
 NATIONAL = Fleet(fault_types=11, supply_units=3000, records_per_batch=156)
 PYTHON_CALL = """

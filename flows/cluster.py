@@ -10,9 +10,9 @@ from prefect.runtime import flow_run
 from prefect.task_runners import TaskRunner
 from prefect_dask.task_runners import DaskTaskRunner
 
-from flows.environment import keep_private
-from flows.server import send_records
-from flows.supervision import close_tasks
+from flows.server.connection import send_records
+from flows.server.environment import keep_private
+from flows.server.supervision import close_tasks
 from meterdx.errors import MeterdxError
 
 CONNECT_SECONDS = 10

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from flows.supervision import supervised_flow
-from meterdx.runs import Summary
+from flows.server.supervision import supervised_flow
+from meterdx.runs.run import Summary
 from tasks import results
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from prefect.runtime import deployment
 
-from flows.supervision import supervised_flow
-from flows.training import Job, train_all
+from flows.parallel import Job, train_all
+from flows.server.supervision import supervised_flow
 from meterdx.errors import MeterdxError
 from meterdx.models.registry import BLEND, MODELS
-from meterdx.notify import Webhook, refused
-from meterdx.releases import Releases
-from meterdx.runs import CANDIDATE, TRIAL, Run, Summary, now
+from meterdx.reporting.notify import Webhook, refused
+from meterdx.reporting.status import note_success
+from meterdx.runs.releases import Releases
+from meterdx.runs.run import CANDIDATE, TRIAL, Run, Summary, now
 from meterdx.settings import Settings, load_settings
 from meterdx.stages.finish import finish, outcome
 from meterdx.stages.ingest import open_run
-from meterdx.status import note_success
 from meterdx.workspace import Workspace
 from tasks import models as model_tasks
 from tasks import records, results

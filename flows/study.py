@@ -4,11 +4,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from flows.supervision import supervised_flow
-from flows.training import Job, train_all
+from flows.parallel import Job, train_all
+from flows.server.supervision import supervised_flow
 from meterdx.errors import MeterdxError
 from meterdx.models.registry import BLEND
-from meterdx.runs import Summary
+from meterdx.runs.run import Summary
 from meterdx.settings import load_settings
 from meterdx.studies.designs import StudyName
 from meterdx.studies.trials import plan

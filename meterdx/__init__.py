@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 from meterdx.errors import InputError, MeterdxError
 
 if TYPE_CHECKING:
-    from meterdx.champion import Champion
+    from meterdx.diagnosis.champion import Champion
 
 __all__ = ["InputError", "MeterdxError", "load"]
 
 
 def load(workspace: Path | str = "artifacts", config: Path | str | None = None) -> "Champion":
     """The workspace's champion. `config` is a settings file, as for the command line."""
-    from meterdx.champion import Champion  # here, so that importing the package stays quick
+    from meterdx.diagnosis.champion import (
+        Champion,  # here, so that importing the package stays quick
+    )
 
     return Champion(workspace, config)

@@ -1,12 +1,17 @@
-"""The canonical columns of a record."""
+"""The canonical columns of a record, and the kinds of its other columns."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 ASSET = "asset_number"
 OPERATION_DATE = "operation_date"
 FAULT_DATE = "fault_date"
 FAULT_TYPE = "fault_type"
+TICKET = "ticket_number"
+CONFIRMED_DATE = "confirmed_date"
+# In a register of meters.
+REMOVAL_DATE = "removal_date"
+METERS = "meters"
 ATTRIBUTES = (
     "equipment_type",
     "equipment_status",
@@ -22,15 +27,29 @@ ROLES = (ASSET, *ATTRIBUTES, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
 # Where a record came from. The prefix keeps these apart from users' own columns.
 FILE = "_file"
 LINE = "_line"
-# In a run: the number of a record's fault type, and its side of the split.
+# The start of the hash of the export that gave a record its fault type; null while it is open.
+EXPORT = "_export"
+# In a run: the number of a record's fault type, and its part of the split.
 TYPE_NUMBER = "_type"
 PART = "_part"
-BOOKKEEPING = (FILE, LINE, TYPE_NUMBER, PART, "_status", "_reason")
+
+# The matrix that a model reads.
+# paper: one-hot attributes, the two months, years in service, and any numeric columns
+# wide:  more one-hot columns, exact dates and age, and earlier faults
+# codes: every level as a number, and piecewise-linear numbers
+View = Literal["paper", "wide", "codes"]
 
 
-def feature_columns(columns: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-    """The categorical and the numeric features in the schema of a table of records."""
-    fixed = (ASSET, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
-    names = [name for name in columns if name not in fixed and name not in BOOKKEEPING]
-    numeric = [name for name in names if columns[name].is_numeric()]
-    return [name for name in names if name not in numeric], numeric
+@dataclass(frozen=True)
+class Kinds:
+    """The columns of some records that have no role, by the kind that the settings declare."""
+
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    # Copied to the work list; never features.
+    kept: tuple[str, ...] = ()
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return (*self.categorical, *self.numeric, *self.text)

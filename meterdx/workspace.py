@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from meterdx.errors import InputError
-from meterdx.storage import PARTIAL, read_json, write_json
+from meterdx.system.storage import PARTIAL, read_json, write_json
 
 FORMAT = 1
 MARKER = "workspace.json"

@@ -32,7 +32,7 @@ def diagnose(
     as_json: JsonOption = False,
 ) -> None:
     """Diagnose every row of an export with the champion."""
-    from meterdx.champion import Champion
+    from meterdx.diagnosis.champion import Champion
 
     summary = Champion(workspace, config).write_work_list(export, output, reasons=reasons)
     lines = [f"Diagnosed {summary['rows']:,} rows with champion {summary['champion']}: {output}"]
@@ -49,7 +49,7 @@ def status(
     as_json: JsonOption = False,
 ) -> None:
     """Show the champion, the history and the last runs. Exits 1 if the last success is too old."""
-    from meterdx.status import status as read_status
+    from meterdx.reporting.status import status as read_status
     from meterdx.workspace import Workspace
 
     hours = None
@@ -116,3 +116,6 @@ def _describe(state: dict[str, Any]) -> list[str]:
         lines.append("\nLast decisions:")
         lines += ["  {run}  {action}: {reason}".format(**each) for each in state["decisions"]]
     return [line.rstrip() for line in lines]
+
+
+COMMANDS = (diagnose, status, promote, rollback)

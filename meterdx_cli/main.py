@@ -7,7 +7,7 @@ from typing import cast
 import typer
 
 from meterdx.errors import MeterdxError
-from meterdx_cli import champion, exports, serving, study, training
+from meterdx_cli import champion, exports, fleet, history, retraining, serving, study
 from meterdx_cli.terminal import console, print_json
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,20 +18,9 @@ def meterdx() -> None:
     """Learn from exports of failed meters, and tell crews which fault each one probably has."""
 
 
-for command in (
-    training.demo,
-    training.simulate,
-    exports.check,
-    training.train,
-    champion.diagnose,
-    champion.status,
-    champion.promote,
-    champion.rollback,
-    exports.forget,
-    study.study,
-    serving.serve,
-):
-    app.command()(command)
+for module in (retraining, exports, champion, history, fleet, study, serving):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 def main() -> None:

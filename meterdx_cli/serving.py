@@ -28,7 +28,7 @@ def serve(
     as_json: JsonOption = False,
 ) -> None:
     """Run the dashboard, and retrain from the inbox on a schedule."""
-    from flows import serving
+    from flows.server import serving
     from meterdx.settings import DEFAULT_FILE, load_settings
     from meterdx.workspace import Workspace
 
@@ -62,3 +62,6 @@ def use_terminal(flow: Any, flow_run: Any, state: Any) -> None:
     """A run's process shares the terminal. On Ctrl-C it waits for `serve` to cancel it."""
     show_progress()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+COMMANDS = (serve,)

@@ -32,7 +32,7 @@ def study(
     as_json: JsonOption = False,
 ) -> None:
     """Redo one of the papers' experiments. Run it again to resume. The champion never changes."""
-    from flows.server import connected
+    from flows.server.connection import connected
     from meterdx.settings import load_settings
     from meterdx.studies.designs import DESIGNS
     from meterdx.workspace import Workspace
@@ -58,3 +58,6 @@ def study(
     out.print(f"Tables and figures: {result['report']}")
     if as_json:
         print_json(result)
+
+
+COMMANDS = (study,)

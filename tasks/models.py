@@ -8,13 +8,13 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 
-from meterdx import leaderboard
-from meterdx.isolation import ProcessKilledError
-from meterdx.presence import is_present
-from meterdx.runs import TRIAL, Run, Summary
+from meterdx.reporting import leaderboard
+from meterdx.runs.run import TRIAL, Run, Summary
 from meterdx.stages import evaluate as evaluating
 from meterdx.stages import release as releasing
 from meterdx.stages import train as training
+from meterdx.system.isolation import ProcessKilledError
+from meterdx.system.presence import is_present
 from meterdx.workspace import Workspace
 from tasks.dashboard import say, show
 

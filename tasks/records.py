@@ -7,7 +7,7 @@ from pathlib import Path
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from meterdx.runs import TRIAL, Run, Summary
+from meterdx.runs.run import TRIAL, Run, Summary
 from meterdx.settings import Settings
 from meterdx.stages import encode as encoding
 from meterdx.stages import ingest as ingesting

@@ -5,9 +5,9 @@ from pathlib import Path
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from meterdx.attention import attention
-from meterdx.champion import Champion
-from meterdx.runs import Run, Summary
+from meterdx.diagnosis.champion import Champion
+from meterdx.reporting.attention import attention
+from meterdx.runs.run import Run, Summary
 from meterdx.stages import diagnose as diagnosing
 from meterdx.stages import monitor as monitoring
 from meterdx.stages import report as reporting

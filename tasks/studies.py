@@ -3,7 +3,7 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from meterdx.runs import Summary
+from meterdx.runs.run import Summary
 from meterdx.studies import results, trials
 from meterdx.studies.trials import Study, Trial
 from tasks.dashboard import say, show

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from flows.environment import keep_private
+from flows.server.environment import keep_private
 
 # Before anything imports Prefect. A developer's own server and settings stay out of the tests.
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "METERDX_"))]:
@@ -13,7 +13,7 @@ keep_private()
 
 SERVER = """
 import sys
-from flows.server import connected
+from flows.server.connection import connected
 from meterdx.workspace import Workspace
 
 with connected(Workspace.create(sys.argv[1])) as server:

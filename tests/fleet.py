@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from meterdx.exports import read_export
+from meterdx.exports import kinds_of, read_export
 from meterdx.settings import Settings
 
 TYPES = ["battery", "clock", "通信故障"]
@@ -41,3 +41,7 @@ def opened(export):
 def records_of(export):
     rows = read_export(export, Settings()).rows
     return rows.filter(pl.col("_status").is_in(["accepted", "open"])).drop("_status", "_reason")
+
+
+def kinds(records):
+    return kinds_of(records.columns, Settings().columns)

@@ -1,9 +1,9 @@
 """The retraining flow's stages without Prefect or subprocesses, for tests of what they compute."""
 
-from meterdx import training
+from meterdx.fitting import trainer as training
 from meterdx.models.registry import BLEND
-from meterdx.releases import Releases
-from meterdx.runs import CANDIDATE, TRIAL
+from meterdx.runs.releases import Releases
+from meterdx.runs.run import CANDIDATE, TRIAL
 from meterdx.settings import Settings
 from meterdx.stages import diagnose, evaluate, finish, ingest, monitor, prepare, resample
 from meterdx.stages.encode import encode

@@ -3,13 +3,13 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from meterdx.errors import InputError
 from meterdx.exports.table import Table
-from meterdx.schema import ASSET, ATTRIBUTES, FAULT_DATE, FAULT_TYPE, OPERATION_DATE, ROLES
+from meterdx.schema import ASSET, ATTRIBUTES, FAULT_DATE, FAULT_TYPE, OPERATION_DATE, ROLES, Kinds
 from meterdx.settings import Columns
 
 # Best first, after the canonical name. DETECT_DATE is absent on purpose: it is the day a meter
@@ -91,6 +91,16 @@ def wanted_columns(columns: Columns) -> tuple[Wanted, ...]:
         features = {role: role_column(role) for role in ATTRIBUTES} | features
     dates_and_type = map(role_column, (OPERATION_DATE, FAULT_DATE, FAULT_TYPE))
     return (role_column(ASSET), *features.values(), *dates_and_type)
+
+
+def kinds_of(names: Collection[str], columns: Columns) -> Kinds:
+    """The declared kinds of those of a record's columns that are among `names`."""
+    roles = (ASSET, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
+    held = [w for w in wanted_columns(columns) if w.name in names and w.name not in roles]
+    return Kinds(
+        categorical=tuple(each.name for each in held if not each.numeric),
+        numeric=tuple(each.name for each in held if each.numeric),
+    )
 
 
 def _spellings(header: str) -> list[str]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports.values import FORMULA
-from meterdx.storage import replacing
+from meterdx.system.storage import replacing
 
 EXCEL_ROWS = 1_048_575
 EXCEL_COLUMNS = 16_384

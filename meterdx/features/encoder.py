@@ -9,8 +9,8 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.exports import fold
-from meterdx.probability import Array
-from meterdx.storage import read_json, write_json
+from meterdx.scoring.probability import Array
+from meterdx.system.storage import read_json, write_json
 
 AGE, COMMISSIONED, FAULT_DAY = "_age", "_commissioned", "_fault_day"
 # Stands in for the batch where the exports have none.
@@ -70,8 +70,10 @@ class Encoder:
     max_width: int
 
     @classmethod
-    def fit(cls, records: pl.DataFrame, types: Array, classes: int, max_width: int) -> Self:
-        categorical, numeric = schema.feature_columns(records.schema)
+    def fit(
+        cls, records: pl.DataFrame, kinds: schema.Kinds, types: Array, classes: int, max_width: int
+    ) -> Self:
+        categorical, numeric = list(kinds.categorical), list(kinds.numeric)
         keys = list(categorical)
         if "manufacturer" in keys and "batch" not in keys:
             keys.append(FAMILY)

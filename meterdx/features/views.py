@@ -1,19 +1,12 @@
 """The three matrices that models read, each built from the same encoded records."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from meterdx import schema
 from meterdx.features.encoder import AGE, BLANK, COMMISSIONED, FAULT_DAY, Encoded, Encoder
-from meterdx.models.contract import Floats
-from meterdx.probability import Array
-
-# paper: one-hot attributes, the two months, years in service, and any numeric columns
-# wide:  more one-hot columns, exact dates and age, and earlier faults
-# codes: every level as a number, and piecewise-linear numbers
-View = Literal["paper", "wide", "codes"]
+from meterdx.scoring.probability import Array
 
 # How many rows to build at a time when scoring.
 CHUNK = 4096
@@ -25,13 +18,13 @@ AGE_BANDS = 4
 
 @dataclass(frozen=True)
 class Matrix:
-    x: Floats
+    x: Array
     # The widths of the leading one-hot blocks; in the codes view, each leading column's levels.
     blocks: tuple[int, ...] = ()
     levels: tuple[int, ...] = ()
 
 
-def build(view: View, encoder: Encoder, encoded: Encoded) -> Matrix:
+def build(view: schema.View, encoder: Encoder, encoded: Encoded) -> Matrix:
     if view == "codes":
         return _codes(encoder, encoded)
     if view == "wide":

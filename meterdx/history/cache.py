@@ -10,7 +10,7 @@ from meterdx.exports.reading import MINUTE
 from meterdx.history.ledger import read_frame, write_frame
 from meterdx.history.merging import SOURCE, Merged
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
-from meterdx.storage import read_json, write_json
+from meterdx.system.storage import read_json, write_json
 
 PARTS = ("records", "marks", "superseded", "rejected", "spellings")
 

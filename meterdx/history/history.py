@@ -18,7 +18,7 @@ from meterdx.history.ledger import Entry, Ledger, read_frame
 from meterdx.history.merging import Merged, merge, nothing_merged
 from meterdx.history.receipt import COUNTS, Receipt
 from meterdx.settings import Settings
-from meterdx.storage import read_json, write_json
+from meterdx.system.storage import read_json, write_json
 from meterdx.workspace import Workspace
 
 

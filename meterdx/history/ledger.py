@@ -13,7 +13,7 @@ from meterdx.exports.reading import Export, Terms, interpret
 from meterdx.exports.table import Table
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
 from meterdx.settings import Settings
-from meterdx.storage import read_json, replacing, write_json
+from meterdx.system.storage import read_json, replacing, write_json
 
 
 @dataclass(frozen=True)

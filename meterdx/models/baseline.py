@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 from onnx.helper import make_node
 
-from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.graph import write_graph
-from meterdx.probability import log, shares
+from meterdx.scoring.probability import log, shares
 
 
-def fit(lesson: Lesson, folder: Path) -> Fitted:
+def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
-    bias = log(shares(lesson.train.y, lesson.classes, lesson.train.weight)).astype(np.float32)
+    bias = log(shares(request.train.y, request.classes, request.train.weight)).astype(np.float32)
     seconds = time.perf_counter() - started
-    zeros = np.zeros((lesson.train.x.shape[1], lesson.classes), np.float32)
+    zeros = np.zeros((request.train.x.shape[1], request.classes), np.float32)
     nodes = [make_node("Gemm", ["x", "zeros", "bias"], ["scores"])]
-    write_graph(folder, lesson, nodes, {"zeros": zeros, "bias": bias})
+    write_graph(folder, request, nodes, {"zeros": zeros, "bias": bias})
     return Fitted(seconds)

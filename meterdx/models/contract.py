@@ -1,6 +1,6 @@
 """What a model is given, and what it must leave behind.
 
-A model is a module with one function, `fit(lesson, folder) -> Fitted`. It writes the trained model
+A model is a module with one function, `fit(request, folder) -> Fitted`. It writes the trained model
 into `folder` as `model.onnx`: one float32 input of shape (rows, features) and one output of shape
 (rows, fault types). A higher score means a likelier type; `meterdx.calibration` turns scores into
 probabilities, so logits, capsule lengths and SVM margins all serve.
@@ -28,7 +28,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class FitRequest:
     train: Examples
     # Real rows for early stopping, weighted to the training rows' mix of types. None in a refit.
     validation: Examples | None

@@ -8,10 +8,10 @@ import numpy as np
 from onnx import TensorProto
 from onnx.helper import make_node
 
-from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.graph import write_graph
-from meterdx.probability import Array
-from meterdx.regression import Design, regress
+from meterdx.models.regression import Design, regress
+from meterdx.scoring.probability import Array
 
 # Prior precisions of the coefficients: a pair needs more evidence than a single level.
 RIDGE = 10.0
@@ -20,31 +20,31 @@ MAX_PAIR_CELLS = 12_000
 MAX_PAIRS = 60
 
 
-def fit(lesson: Lesson, folder: Path) -> Fitted:
+def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
-    keys = len(lesson.levels)
-    strides, sizes = _terms(lesson.levels)
+    keys = len(request.levels)
+    strides, sizes = _terms(request.levels)
     offsets = np.cumsum(sizes) - sizes
-    cells = lesson.train.x[:, :keys].astype(np.int32) @ strides + offsets  # (rows, terms)
-    numbers = lesson.train.x[:, keys:]
+    cells = request.train.x[:, :keys].astype(np.int32) @ strides + offsets  # (rows, terms)
+    numbers = request.train.x[:, keys:]
 
     # Only the cells that training rows fall in get a coefficient.
     used = np.flatnonzero(np.bincount(cells.ravel(), minlength=sizes.sum()))
     position = np.zeros(sizes.sum(), np.int32)
     position[used] = np.arange(len(used))
     design = Design.of(position[cells], len(used), numbers)
-    ridge = np.where(used < sum(lesson.levels), RIDGE, PAIR_RIDGE)
+    ridge = np.where(used < sum(request.levels), RIDGE, PAIR_RIDGE)
     ridge = np.concatenate([ridge, np.full(numbers.shape[1], RIDGE)])
 
     def late() -> bool:
-        return time.perf_counter() - started > lesson.time_limit
+        return time.perf_counter() - started > request.time_limit
 
-    types, weight = lesson.train.y, lesson.train.weight
-    weights, bias = regress(design, types, weight, ridge[:, None], lesson.classes, late)
-    notes = [f"Stopped at its time limit of {lesson.time_limit:g} s."] if late() else []
+    types, weight = request.train.y, request.train.weight
+    weights, bias = regress(design, types, weight, ridge[:, None], request.classes, late)
+    notes = [f"Stopped at its time limit of {request.time_limit:g} s."] if late() else []
     seconds = time.perf_counter() - started
 
-    table = np.zeros((sizes.sum(), lesson.classes), np.float32)
+    table = np.zeros((sizes.sum(), request.classes), np.float32)
     table[used] = weights[: len(used)]
     nodes = [
         make_node("Split", ["x", "widths"], ["codes", "numbers"], axis=1),
@@ -65,7 +65,7 @@ def fit(lesson: Lesson, folder: Path) -> Fitted:
         "slopes": weights[len(used) :],
         "bias": bias,
     }
-    write_graph(folder, lesson, nodes, constants)
+    write_graph(folder, request, nodes, constants)
     return Fitted(seconds, notes=notes)
 
 

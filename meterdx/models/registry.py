@@ -3,9 +3,9 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from meterdx.errors import InputError
+from meterdx.schema import View
 
 BASELINE = "baseline"
 BLEND = "blend"
@@ -14,7 +14,7 @@ BLEND = "blend"
 @dataclass(frozen=True)
 class Kind:
     module: str
-    view: Literal["paper", "wide", "codes"]
+    view: View
     # Defaults for the settings of the same names.
     time_limit: float
     max_rows: int

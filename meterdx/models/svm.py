@@ -16,7 +16,7 @@ from onnx.numpy_helper import from_array
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from meterdx.models.contract import MODEL_FILE, Examples, Fitted, Floats, Labels, Lesson
+from meterdx.models.contract import MODEL_FILE, Examples, FitRequest, Fitted, Floats, Labels
 
 # The paper preset has room for all of the paper's rows, as its solver stops so early.
 MAX_ROWS = {"tuned": 10_000, "paper": 20_000}
@@ -25,23 +25,23 @@ MAX_ITERATIONS = 100_000
 TRIAL_ROWS = 2_000
 
 
-def fit(lesson: Lesson, folder: Path) -> Fitted:
+def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
-    available = int(np.count_nonzero(lesson.train.weight))
-    wanted = min(available, MAX_ROWS[lesson.training.preset])
+    available = int(np.count_nonzero(request.train.weight))
+    wanted = min(available, MAX_ROWS[request.training.preset])
     rows = min(wanted, TRIAL_ROWS)
-    machine = train_machine(lesson, rows)
+    machine = train_machine(request, rows)
     spent = time.perf_counter() - started
-    affordable = int(rows * np.sqrt(max(lesson.time_limit - spent, 0) / spent))
+    affordable = int(rows * np.sqrt(max(request.time_limit - spent, 0) / spent))
     if min(wanted, affordable) > rows:
         rows = min(wanted, affordable)
-        lesson.progress(f"solving on {rows:,} rows")
-        machine = train_machine(lesson, rows)
+        request.progress(f"solving on {rows:,} rows")
+        machine = train_machine(request, rows)
     seconds = time.perf_counter() - started
-    onnx.save(to_onnx(machine, lesson.classes), folder / MODEL_FILE)
+    onnx.save(to_onnx(machine, request.classes), folder / MODEL_FILE)
     notes = []
     if rows < wanted:
-        notes.append(f"The time limit of {lesson.time_limit:g} s allowed {rows:,} rows.")
+        notes.append(f"The time limit of {request.time_limit:g} s allowed {rows:,} rows.")
     elif rows < available:
         notes.append(f"Learned from {rows:,} of {available:,} rows, thinning the commonest types.")
     if machine.fit_status_:
@@ -59,10 +59,10 @@ def thin(train: Examples, limit: int, seed: int) -> Labels:
     return rows[np.argsort(turn, kind="stable")[:limit]]
 
 
-def train_machine(lesson: Lesson, limit: int) -> SVC:
-    rows = thin(lesson.train, limit, lesson.seed)
-    x, y, weight = lesson.train.x[rows], lesson.train.y[rows], lesson.train.weight[rows]
-    if lesson.training.preset == "paper":
+def train_machine(request: FitRequest, limit: int) -> SVC:
+    rows = thin(request.train, limit, request.seed)
+    x, y, weight = request.train.x[rows], request.train.y[rows], request.train.weight[rows]
+    if request.training.preset == "paper":
         machine = SVC(C=0.1, gamma=0.1, max_iter=1000)
     else:
         # Two typical rows then have a kernel value near exp(-2), however wide the table is.

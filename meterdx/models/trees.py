@@ -9,7 +9,7 @@ import lightgbm
 import onnx
 from onnx.helper import make_node
 
-from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.graph import write_graph
 
 # Bounds the time of a diagnosis whatever the number of fault types.
@@ -19,12 +19,12 @@ PATIENCE = 25
 REFIT_ROUNDS = 1.2
 
 
-def fit(lesson: Lesson, folder: Path) -> Fitted:
+def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
-    rows = len(lesson.train.y)
+    rows = len(request.train.y)
     parameters = {
         "objective": "multiclass",
-        "num_class": lesson.classes,
+        "num_class": request.classes,
         "learning_rate": 0.06 if rows < 50_000 else 0.15,
         "num_leaves": 31,
         "max_depth": 8,
@@ -37,17 +37,17 @@ def fit(lesson: Lesson, folder: Path) -> Fitted:
         "use_missing": False,
         "force_col_wise": True,
         "deterministic": True,
-        "seed": lesson.seed,
-        "num_threads": lesson.threads,
+        "seed": request.seed,
+        "num_threads": request.threads,
         "verbose": -1,
     }
-    train = lightgbm.Dataset(lesson.train.x, lesson.train.y, weight=lesson.train.weight)
-    rounds = max(MAX_TREES // lesson.classes, 50)
+    train = lightgbm.Dataset(request.train.x, request.train.y, weight=request.train.weight)
+    rounds = max(MAX_TREES // request.classes, 50)
     held_out = []
-    if validation := lesson.validation:
+    if validation := request.validation:
         held_out = [train.create_valid(validation.x, validation.y, weight=validation.weight)]
     else:
-        rounds = min(rounds, round(lesson.chosen["rounds"] * REFIT_ROUNDS))
+        rounds = min(rounds, round(request.chosen["rounds"] * REFIT_ROUNDS))
 
     losses: list[float] = []
     notes: list[str] = []
@@ -56,15 +56,15 @@ def fit(lesson: Lesson, folder: Path) -> Fitted:
         losses.extend(float(result[2]) for result in state.evaluation_result_list or [])
         best = losses.index(min(losses)) if losses else state.iteration
         if state.iteration % 100 == 99:
-            lesson.progress(f"round {state.iteration + 1}")
-        if time.perf_counter() - started > lesson.time_limit:
-            notes.append(f"Stopped at its time limit of {lesson.time_limit:g} s.")
+            request.progress(f"round {state.iteration + 1}")
+        if time.perf_counter() - started > request.time_limit:
+            notes.append(f"Stopped at its time limit of {request.time_limit:g} s.")
         if notes or state.iteration in (best + PATIENCE, rounds - 1):
             raise lightgbm.callback.EarlyStopException(best, [])
 
     booster = lightgbm.train(parameters, train, rounds, valid_sets=held_out, callbacks=[watch])
     seconds = time.perf_counter() - started
-    write_graph(folder, lesson, [to_onnx(booster, lesson.classes)], {})
+    write_graph(folder, request, [to_onnx(booster, request.classes)], {})
     curves = {"validation_loss": losses} if losses else {}
     return Fitted(seconds, {"rounds": booster.best_iteration}, curves, notes)
 

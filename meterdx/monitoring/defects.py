@@ -13,10 +13,10 @@ from scipy.special import bdtrc
 from meterdx import schema
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
-from meterdx.probability import Array, softmax
-from meterdx.regression import Design, regress
-from meterdx.runs import Summary
-from meterdx.stages.encode import evenly
+from meterdx.features.sampling import evenly
+from meterdx.models.regression import Design, regress
+from meterdx.runs.run import Summary
+from meterdx.scoring.probability import Array, softmax
 
 MAKER, BATCH, SPECIFICATION = "manufacturer", "batch", "equipment_specification"
 FALSE_DISCOVERY_RATE = 0.05
@@ -48,7 +48,7 @@ class _Test:
         return np.asarray(self.q <= FALSE_DISCOVERY_RATE)
 
 
-def find_defects(records: pl.DataFrame) -> Summary:
+def find_defects(records: pl.DataFrame, kinds: schema.Kinds) -> Summary:
     """`records` are the confirmed ones, screened-out types included."""
     if MAKER not in records.columns and BATCH not in records.columns:
         return {"families": None, "alerts": []}
@@ -64,7 +64,8 @@ def find_defects(records: pl.DataFrame) -> Summary:
     )
 
     # The first look keeps suspect families from colouring what is expected of the others.
-    model = _Expectation(records.drop(MAKER, BATCH, strict=False), types, batch, maker)
+    others = tuple(name for name in kinds.categorical if name not in (MAKER, BATCH))
+    model = _Expectation(records, schema.Kinds(others, kinds.numeric), types, batch, maker)
     batch_ridge = np.full((batch.max() + 1, len(names)), UNKNOWN_BATCH)
     for _ in range(2):
         batches = _test(batch, types, model.expected(batch_ridge, RIDGE))
@@ -109,11 +110,13 @@ def _families(records: pl.DataFrame) -> pl.DataFrame:
 class _Expectation:
     """Fault probabilities from age, season and the other attributes, with the family left out."""
 
-    def __init__(self, records: pl.DataFrame, types: Array, batch: Array, maker: Array) -> None:
+    def __init__(
+        self, records: pl.DataFrame, kinds: schema.Kinds, types: Array, batch: Array, maker: Array
+    ) -> None:
         self._types, self._classes = types, int(types.max()) + 1
         self._fitted = evenly(len(types), MAX_FITTED)
         records = records.with_columns(pl.lit(None, pl.String).alias(schema.ASSET))
-        encoder = Encoder.fit(records[self._fitted], types[self._fitted], self._classes, 0)
+        encoder = Encoder.fit(records[self._fitted], kinds, types[self._fitted], self._classes, 0)
         matrices = [
             views.build("codes", encoder, encoder.encode(rows))
             for rows in records.iter_slices(100_000)

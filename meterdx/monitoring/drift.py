@@ -9,7 +9,7 @@ import polars as pl
 from scipy.special import bdtrc, ndtr
 
 from meterdx import schema
-from meterdx.runs import Summary
+from meterdx.runs.run import Summary
 
 RECENT_DAYS = 30
 YEAR = timedelta(days=365)
@@ -22,7 +22,7 @@ NAMES_SHOWN = 10
 FAULT_DATE = pl.col(schema.FAULT_DATE)
 
 
-def find_drift(records: pl.DataFrame) -> Summary:
+def find_drift(records: pl.DataFrame, kinds: schema.Kinds) -> Summary:
     """Compare the last 30 days with the year before, and with the same season a year ago."""
     days = records[schema.FAULT_DATE].sort()
     last = cast(date, days.max())
@@ -36,7 +36,7 @@ def find_drift(records: pl.DataFrame) -> Summary:
     if references[0].height < MIN_ROWS:
         return summary | {"compared": False}
 
-    categorical, numeric = schema.feature_columns(records.schema)
+    categorical, numeric = kinds.categorical, kinds.numeric
     # New batches come and old ones go in any fleet.
     columns = {name: pl.col(name).fill_null("(blank)") for name in categorical if name != "batch"}
     for name in numeric:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from meterdx import schema
-from meterdx.runs import Summary
+from meterdx.runs.run import Summary
 
 # An attribute is suspect if alone it removes this part of the mistakes of always guessing.
 GIVES_AWAY = 0.8
@@ -12,8 +12,8 @@ NUMBER_BANDS = 50
 MAX_ROWS = 200_000
 
 
-def find_leaks(records: pl.DataFrame) -> list[Summary]:
-    categorical, numeric = schema.feature_columns(records.schema)
+def find_leaks(records: pl.DataFrame, kinds: schema.Kinds) -> list[Summary]:
+    categorical, numeric = kinds.categorical, kinds.numeric
     confirmed = records.drop_nulls(schema.FAULT_TYPE).tail(MAX_ROWS)
     still_open = records.filter(pl.col(schema.FAULT_TYPE).is_null())
     guessing = confirmed[schema.FAULT_TYPE].value_counts(sort=True, normalize=True).item(0, 1)

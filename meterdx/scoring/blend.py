@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from meterdx.probability import Array, of_types
 from meterdx.scoring.metrics import beyond_noise, losses
+from meterdx.scoring.probability import Array, of_types
 
 MIN_WEIGHT = 0.05
 # In log loss. On a large history, even a gain too small to matter is beyond noise.

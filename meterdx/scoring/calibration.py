@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from meterdx.probability import Array, log, of_types, softmax
+from meterdx.scoring.probability import Array, log, of_types, softmax
 
 # No model is believed when it says that a type is 20,000 times rarer than usual.
 MIN_EVIDENCE = -10.0

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from meterdx.probability import Array, of_types
+from meterdx.scoring.probability import Array, of_types
 from meterdx.settings import Diagnosis
 
 # The accuracy that the balanced objective may give up for the sake of rare types.

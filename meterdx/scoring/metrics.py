@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from meterdx.probability import Array, log, of_types
+from meterdx.scoring.probability import Array, log, of_types
 
 CALIBRATION_BINS = 10
 BLOCKS = 20

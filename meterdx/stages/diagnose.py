@@ -2,15 +2,16 @@
 
 import polars as pl
 
-from meterdx import reasons, schema
+from meterdx import schema
+from meterdx.diagnosis import reasons
+from meterdx.diagnosis.predictor import Predictor
+from meterdx.diagnosis.track_record import keep
+from meterdx.diagnosis.worklist import expected_counts, work_list
 from meterdx.exports import write_table
 from meterdx.exports.writing import EXCEL_ROWS
-from meterdx.monitoring.track_record import keep
-from meterdx.predictor import Predictor
-from meterdx.releases import Releases
-from meterdx.runs import Run, Summary, stage
+from meterdx.runs.releases import Releases
+from meterdx.runs.run import Run, Summary, stage
 from meterdx.stages.prepare import read
-from meterdx.worklist import expected_counts, work_list
 from meterdx.workspace import Workspace
 
 WORK_LIST = "work-list"
@@ -30,7 +31,12 @@ def diagnose(run: Run, *, workspace: Workspace) -> Summary:
 
     headers = run.manifest["exports"][-1]["headers"]
     table = work_list(
-        predictor, still_open, written=still_open, headers=headers, actions=run.settings.actions
+        predictor,
+        still_open,
+        kinds=run.kinds,
+        written=still_open,
+        headers=headers,
+        actions=run.settings.actions,
     )
     files = [f"{WORK_LIST}.csv", *[f"{WORK_LIST}.xlsx"] * (table.height <= EXCEL_ROWS)]
     for name in files:

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from meterdx import schema
 from meterdx.features import views
 from meterdx.features.encoder import Encoded, Encoder
-from meterdx.probability import Array
-from meterdx.runs import TRIAL, Run, Summary, stage
+from meterdx.features.sampling import evenly
+from meterdx.runs.run import TRIAL, Run, Summary, stage
+from meterdx.scoring.probability import Array
 from meterdx.stages.prepare import PARTS, TEST, TRAIN, VALIDATION, read
 
 # Beyond this many validation or test rows, scores no longer move in the third decimal.
@@ -33,7 +33,7 @@ def encode(run: Run, side: str) -> Summary:
         which = read(run, "split")[schema.PART]
         parts = {part: records.filter(which == part) for part in (TRAIN, VALIDATION, TEST)}
     types = parts[TRAIN][schema.TYPE_NUMBER].to_numpy()
-    encoder = Encoder.fit(parts[TRAIN], types, classes, run.settings.features.max_width)
+    encoder = Encoder.fit(parts[TRAIN], run.kinds, types, classes, run.settings.features.max_width)
     encoder.save(run.folder / side)
 
     summary: Summary = {}
@@ -54,8 +54,3 @@ def encode(run: Run, side: str) -> Summary:
 def load_part(folder: Path, part: int) -> Part:
     table = pl.read_parquet(folder / f"{PARTS[part]}.parquet", glob=False)
     return Part(Encoded.from_frame(table), table[schema.TYPE_NUMBER].to_numpy())
-
-
-def evenly(rows: int, most: int) -> Array:
-    """At most `most` row numbers, evenly spaced."""
-    return np.linspace(0, rows - 1, min(rows, most)).round().astype(np.int64)

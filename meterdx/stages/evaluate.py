@@ -5,14 +5,14 @@ from dataclasses import asdict
 import numpy as np
 
 from meterdx.errors import MeterdxError
+from meterdx.fitting.trainer import PROBABILITIES
 from meterdx.models.registry import BASELINE, BLEND, MODELS
-from meterdx.probability import Array
-from meterdx.runs import TRIAL, Run, Summary, stage
+from meterdx.runs.run import TRIAL, Run, Summary, stage
 from meterdx.scoring import metrics
 from meterdx.scoring.blend import fit_blend, mix
 from meterdx.scoring.decision import Rule
+from meterdx.scoring.probability import Array
 from meterdx.stages.train import model_folder
-from meterdx.training import PROBABILITIES
 
 SCORES = ("accuracy", "macro_f1", "log_loss")
 COSTS = ("train_seconds", "cpu_percent", "peak_rss_mb", "model_bytes", "rows_per_second")

@@ -2,13 +2,13 @@
 
 import shutil
 
-from meterdx.attention import attention
-from meterdx.releases import Releases
-from meterdx.runs import CANDIDATE, TRIAL, Run, Summary, now, prune
+from meterdx.reporting.attention import attention
+from meterdx.runs.releases import Releases
+from meterdx.runs.run import CANDIDATE, TRIAL, Run, Summary, now, prune
 from meterdx.stages.diagnose import WORK_LIST
 from meterdx.stages.evaluate import COSTS, SCORES
 from meterdx.stages.monitor import DEFECTS
-from meterdx.storage import replacing
+from meterdx.system.storage import replacing
 from meterdx.workspace import Workspace
 
 REPORT = "report.html"

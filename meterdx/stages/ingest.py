@@ -16,10 +16,10 @@ from meterdx import schema
 from meterdx.errors import InputError
 from meterdx.history import History
 from meterdx.models import registry
-from meterdx.releases import Releases
-from meterdx.runs import Run, Summary, list_runs, new_run, now
+from meterdx.runs.releases import Releases
+from meterdx.runs.run import Run, Summary, list_runs, new_run, now
 from meterdx.settings import Settings
-from meterdx.storage import write_json
+from meterdx.system.storage import write_json
 from meterdx.workspace import Workspace
 
 LIBRARIES = (

@@ -3,10 +3,10 @@
 import polars as pl
 
 from meterdx import schema
+from meterdx.diagnosis.track_record import track_record
 from meterdx.exports import write_table
 from meterdx.monitoring.leaks import find_leaks
-from meterdx.monitoring.track_record import track_record
-from meterdx.runs import Run, Summary, stage
+from meterdx.runs.run import Run, Summary, stage
 from meterdx.stages.prepare import read
 from meterdx.workspace import Workspace
 
@@ -21,13 +21,13 @@ def monitor(run: Run, *, workspace: Workspace) -> Summary:
 
     records = read(run, "records")
     confirmed = records.drop_nulls(schema.FAULT_TYPE)
-    defects = find_defects(confirmed)
+    defects = find_defects(confirmed, run.kinds)
     if defects["alerts"]:
         write_table(pl.DataFrame(defects["alerts"]), run.folder / DEFECTS)
     return {
         "defects": defects,
-        "drift": find_drift(records),
+        "drift": find_drift(records, run.kinds),
         "growing": find_growing(confirmed, run["screen"]["screened_out"]),
-        "leaks": find_leaks(records),
+        "leaks": find_leaks(records, run.kinds),
         "track_record": track_record(workspace, records),
     }

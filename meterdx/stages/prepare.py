@@ -5,8 +5,8 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.errors import MeterdxError
-from meterdx.probability import Array
-from meterdx.runs import Run, Summary, stage
+from meterdx.runs.run import Run, Summary, stage
+from meterdx.scoring.probability import Array
 from meterdx.settings import Split
 
 TRAIN, VALIDATION, TEST = range(3)
@@ -26,8 +26,7 @@ def clean(run: Run) -> Summary:
     kept = confirmed
     drop_incomplete = run.settings.screening.drop_incomplete
     if run.settings.training.preset == "paper" if drop_incomplete is None else drop_incomplete:
-        categorical, numeric = schema.feature_columns(records.schema)
-        used = (*categorical, *numeric, schema.OPERATION_DATE)
+        used = (*run.kinds.categorical, *run.kinds.numeric, schema.OPERATION_DATE)
         kept = confirmed.drop_nulls([name for name in used if confirmed[name].count()])
         dropped["a value is missing"] = confirmed.height - kept.height
     kept.write_parquet(run.folder / "clean.parquet")

@@ -6,17 +6,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from meterdx import gate, schema
+from meterdx import schema
+from meterdx.diagnosis.predictor import Predictor
 from meterdx.errors import InputError, MeterdxError
-from meterdx.isolation import ProcessError, run_isolated
 from meterdx.models.registry import MODELS
-from meterdx.predictor import Predictor
-from meterdx.releases import CARD, Releases
-from meterdx.runs import CANDIDATE, TRIAL, Run, Summary, list_runs, stage
+from meterdx.releasing import gate
+from meterdx.runs.releases import CARD, Releases
+from meterdx.runs.run import CANDIDATE, TRIAL, Run, Summary, list_runs, stage
 from meterdx.scoring.decision import Rule
 from meterdx.stages.evaluate import SCORES, chosen_entry
 from meterdx.stages.prepare import read
-from meterdx.storage import write_json
+from meterdx.system.isolation import ProcessError, run_isolated
+from meterdx.system.storage import write_json
 from meterdx.workspace import Workspace
 
 PROBE_ROWS = 200

@@ -1,11 +1,11 @@
 """Writes the run's report: one HTML page that works offline."""
 
-from meterdx import leaderboard
-from meterdx.attention import attention
 from meterdx.models.registry import BASELINE
-from meterdx.pages import charts
-from meterdx.pages.render import write_page
-from meterdx.runs import TRIAL, Run, Summary, stage
+from meterdx.reporting import leaderboard
+from meterdx.reporting.attention import attention
+from meterdx.reporting.pages import charts
+from meterdx.reporting.pages.render import write_page
+from meterdx.runs.run import TRIAL, Run, Summary, stage
 from meterdx.stages.evaluate import chosen_entry
 from meterdx.stages.finish import REPORT
 

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from meterdx import sampling
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
-from meterdx.isolation import run_isolated
+from meterdx.fitting import resampling as sampling
 from meterdx.models.registry import MODELS
-from meterdx.probability import Array
-from meterdx.runs import Run, Summary, stage
+from meterdx.runs.run import Run, Summary, stage
+from meterdx.scoring.probability import Array
 from meterdx.stages.encode import Part, load_part
 from meterdx.stages.prepare import TRAIN
+from meterdx.system.isolation import run_isolated
 
 SYNTHETIC = ("paper", "smote-nc")
 

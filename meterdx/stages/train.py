@@ -6,13 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from meterdx.isolation import Progress, run_isolated
 from meterdx.models.registry import BASELINE, MODELS
-from meterdx.runs import TRIAL, Run, Summary, stage
+from meterdx.runs.run import TRIAL, Run, Summary, stage
 from meterdx.settings import Settings
 from meterdx.stages.resample import SYNTHETIC
+from meterdx.system.isolation import Progress, run_isolated
 
-WORK = "meterdx.training:work"
+WORK = "meterdx.fitting.trainer:work"
 DAY = 86_400.0
 # For imports, export and scoring, on top of twice the time limits.
 GRACE_SECONDS = 600

@@ -7,13 +7,13 @@ import numpy as np
 from meterdx import schema
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
-from meterdx.probability import shares
-from meterdx.runs import Run, Summary
+from meterdx.fitting.trainer import HeldOut, Material, Trainer
+from meterdx.runs.run import Run, Summary
 from meterdx.scoring.calibration import Mixes
+from meterdx.scoring.probability import shares
 from meterdx.stages.encode import Part
 from meterdx.stages.prepare import TEST, TRAIN, VALIDATION, at_random, read
 from meterdx.stages.resample import resampled
-from meterdx.training import HeldOut, Material, Trainer
 
 
 def work(folder: str, side: str, name: str, threads: int) -> Summary:

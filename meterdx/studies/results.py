@@ -3,9 +3,9 @@
 import polars as pl
 
 from meterdx.exports import write_table
-from meterdx.pages import charts
-from meterdx.pages.render import write_page
-from meterdx.runs import TRIAL, Summary
+from meterdx.reporting.pages import charts
+from meterdx.reporting.pages.render import write_page
+from meterdx.runs.run import TRIAL, Summary
 from meterdx.stages.evaluate import COSTS, SCORES
 from meterdx.studies.designs import DESIGNS
 from meterdx.studies.trials import Study

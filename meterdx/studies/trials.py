@@ -12,15 +12,15 @@ from meterdx import schema
 from meterdx.errors import InputError, MeterdxError
 from meterdx.exports import find_exports
 from meterdx.history import preview
-from meterdx.runs import TRIAL, Run, Summary
+from meterdx.runs.run import TRIAL, Run, Summary
 from meterdx.settings import Settings
 from meterdx.stages import prepare
 from meterdx.stages.encode import encode
 from meterdx.stages.evaluate import evaluate
 from meterdx.stages.ingest import describe, link
 from meterdx.stages.train import WORK
-from meterdx.storage import replacing, write_json
 from meterdx.studies.designs import DESIGNS, Variant
+from meterdx.system.storage import replacing, write_json
 from meterdx.workspace import Workspace
 
 TEST_SHARE = 0.2

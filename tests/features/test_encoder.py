@@ -4,14 +4,14 @@ import pytest
 
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
-from tests.fleet import easy_export, records_of
+from tests.fleet import easy_export, kinds, records_of
 
 VIEWS = ("paper", "wide", "codes")
 
 
 def fitted(records, width=192):
     types = np.arange(records.height) % 3
-    return Encoder.fit(records, types, 3, width), types
+    return Encoder.fit(records, kinds(records), types, 3, width), types
 
 
 def test_the_papers_view_is_one_hot_attributes_two_months_and_whole_years():
@@ -55,7 +55,7 @@ def test_a_rows_earlier_faults_never_include_its_own_or_later_labels():
     encoder, types = fitted(records)
     changed = np.where(np.arange(600) >= 330, 0, types)
     before = encoder.encode(records, types).earlier
-    after = Encoder.fit(records, changed, 3, 192).encode(records, changed).earlier
+    after = Encoder.fit(records, kinds(records), changed, 3, 192).encode(records, changed).earlier
     assert np.array_equal(before[:331], after[:331])
     assert not np.array_equal(before[-60:], after[-60:])
 

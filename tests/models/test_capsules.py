@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from benchmarks import tiled_capsules
-from benchmarks.capsules import random_lesson
+from benchmarks.capsules import random_request
 from meterdx.models.neural import capsnet, dbn_capsnet
 from meterdx.models.neural.capsules import length_score, margin_loss
 from meterdx.models.neural.clock import Clock
@@ -48,14 +48,14 @@ def gradients(function, *inputs):
 
 
 @pytest.fixture(scope="module")
-def lesson():
-    return random_lesson(batch=8, threads=1)
+def request():
+    return random_request(batch=8, threads=1)
 
 
 @pytest.fixture(scope="module")
-def network(lesson):
+def network(request):
     keras.utils.set_random_seed(0)
-    return dbn_capsnet.build(lesson, Clock(600, lesson.progress))
+    return dbn_capsnet.build(request, Clock(600, request.progress))
 
 
 def test_fast_routing_equals_the_reference(primary, weights):
@@ -106,8 +106,8 @@ def test_winograd_equals_the_sliding_convolution(side):
     np.testing.assert_allclose(convolve(images, kernel), sliding, atol=1e-5, rtol=0)
 
 
-def test_the_whole_network_and_its_loss_equal_the_reference(lesson, network):
-    x, y = lesson.train.x, lesson.train.y
+def test_the_whole_network_and_its_loss_equal_the_reference(request, network):
+    x, y = request.train.x, request.train.y
     reference = tiled_capsules.TiledCapsNet(network.scorer)
     reference.decoder.set_weights(network.variables[-len(reference.decoder.weights) :])
     lengths, error, penalty = network.objective(x, y)
@@ -129,7 +129,7 @@ def test_layer_shapes_at_136_inputs_are_the_papers(network):
     assert network.scorer.output_shape == (None, 6)
 
 
-def test_plain_capsnet_pads_to_the_next_square(lesson):
-    layer = capsnet.build(lesson, Clock(600, lesson.progress)).scorer.get_layer
+def test_plain_capsnet_pads_to_the_next_square(request):
+    layer = capsnet.build(request, Clock(600, request.progress)).scorer.get_layer
     assert layer("image").output.shape == (None, 12, 12, 1)
     assert layer("primary_capsules").output.shape == (8 * 8, 8, 56, None)

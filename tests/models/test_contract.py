@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 
 import meterdx
+from meterdx.fitting.trainer import PROBABILITIES
 from meterdx.models.registry import BASELINE, MODELS
-from meterdx.runs import TRIAL
+from meterdx.runs.run import TRIAL
 from meterdx.stages.train import model_folder
-from meterdx.training import PROBABILITIES
 from tests import pipeline
 from tests.fleet import TYPES, easy_export, shuffled
 

@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from meterdx.models.contract import Examples, Lesson
+from meterdx.models.contract import Examples, FitRequest
 from meterdx.models.graph import write_graph
 from meterdx.models.stored import StoredModel
 from meterdx.models.trees import to_onnx
@@ -16,7 +16,7 @@ def test_the_stored_trees_score_as_lightgbm_does(tmp_path):
     # The fourth type has no rows, so its trees are single leaves.
     parameters = {"objective": "multiclass", "num_class": 4, "verbose": -1, "num_threads": 1}
     booster = lightgbm.train(parameters, lightgbm.Dataset(x[:600], y[:600]), 20)
-    lesson = Lesson(Examples(x, y, np.ones(900)), None, 4, 0, Training(), 0, 1, 60)
-    write_graph(tmp_path, lesson, [to_onnx(booster, 4)], {})
+    request = FitRequest(Examples(x, y, np.ones(900)), None, 4, 0, Training(), 0, 1, 60)
+    write_graph(tmp_path, request, [to_onnx(booster, 4)], {})
     expected = booster.predict(x, raw_score=True)
     assert StoredModel(tmp_path).scores(x) == pytest.approx(expected, abs=1e-4)

@@ -3,13 +3,17 @@ import polars as pl
 import pytest
 
 import meterdx
-from meterdx.attention import attention
 from meterdx.monitoring.defects import find_defects
 from meterdx.monitoring.drift import find_drift, find_growing
 from meterdx.monitoring.leaks import find_leaks
-from meterdx.simulator import Fleet, simulate
+from meterdx.reporting.attention import attention
+from meterdx.simulation.simulator import Fleet, simulate
 from tests import pipeline
-from tests.fleet import TYPES, easy_export, opened, records_of, shuffled
+from tests.fleet import TYPES, easy_export, kinds, opened, records_of, shuffled
+
+
+def look(find, records):
+    return find(records, kinds(records))
 
 
 def confirmed(export):
@@ -19,7 +23,7 @@ def confirmed(export):
 def test_planted_defects_are_found_and_a_sound_fleet_is_quiet():
     simulation = simulate(seed=31)
     planted = {(name.lower(), fault) for _, name, fault in simulation.defects.rows()}
-    alerts = find_defects(confirmed(simulation.export))["alerts"]
+    alerts = look(find_defects, confirmed(simulation.export))["alerts"]
     found = {(a["name"].split(" / ")[-1].lower(), a["fault_type"]) for a in alerts}
     sizes = simulation.export["batch"].str.to_lowercase().value_counts()
     small = {*sizes.filter(pl.col("count") < 30)["batch"]}
@@ -28,7 +32,7 @@ def test_planted_defects_are_found_and_a_sound_fleet_is_quiet():
     assert len(found - planted) <= 2
     assert all(alert["observed"] > alert["expected"] for alert in alerts)
     sound = simulate(seed=31, fleet=Fleet(defective_share=0))
-    assert len(find_defects(confirmed(sound.export))["alerts"]) <= 1
+    assert len(look(find_defects, confirmed(sound.export))["alerts"]) <= 1
 
 
 def test_an_old_batch_is_not_blamed_for_its_age():
@@ -40,7 +44,7 @@ def test_an_old_batch_is_not_blamed_for_its_age():
         operation_date=pl.date(2023, 1, 1) - pl.duration(days=pl.Series(batch * 200)),
         fault_type=pl.Series(np.where(worn, "battery", "clock")),
     )
-    assert find_defects(confirmed(export))["alerts"] == []
+    assert look(find_defects, confirmed(export))["alerts"] == []
 
 
 def test_without_batches_the_family_is_manufacturer_and_quarter():
@@ -50,13 +54,15 @@ def test_without_batches_the_family_is_manufacturer_and_quarter():
     export = easy_export(4000).with_columns(
         fault_type=pl.when(family).then(pl.lit("battery")).otherwise("fault_type")
     )
-    alerts = find_defects(confirmed(export))["alerts"]
+    alerts = look(find_defects, confirmed(export))["alerts"]
     assert [(a["name"], a["fault_type"]) for a in alerts] == [("Acme / 2021 Q2", "battery")]
 
 
 def test_a_planted_drift_is_reported_and_a_steady_fleet_is_quiet():
-    assert find_drift(records_of(simulate(seed=32).export))["shifts"] == []
-    shifts = find_drift(records_of(simulate(seed=32, fleet=Fleet(drift=True)).export))["shifts"]
+    assert look(find_drift, records_of(simulate(seed=32).export))["shifts"] == []
+    shifts = look(find_drift, records_of(simulate(seed=32, fleet=Fleet(drift=True)).export))[
+        "shifts"
+    ]
     risen = {(s["column"], s["value"]) for s in shifts if s["now"] > s["before"]}
     assert ("fault_source", "test lab") in risen
 
@@ -64,7 +70,7 @@ def test_a_planted_drift_is_reported_and_a_steady_fleet_is_quiet():
 def test_a_new_category_is_named():
     export = easy_export(1000)
     export[999, "manufacturer"] = "Newcomer"
-    assert find_drift(records_of(export))["new"] == {
+    assert look(find_drift, records_of(export))["new"] == {
         "manufacturer": {"count": 1, "names": ["Newcomer"]}
     }
 
@@ -79,12 +85,12 @@ def test_a_growing_rare_type_is_seen_long_before_a_hundred_records():
 
 def test_attributes_that_give_the_answer_away_are_named():
     export = easy_export(1000, noise=0.5)
-    assert find_leaks(records_of(export)) == []
+    assert look(find_leaks, records_of(export)) == []
     export = pl.concat([export[:950], opened(export[950:])]).with_columns(
         equipment_status=pl.col("fault_type").fill_null("x") + " repaired",
         fault_source=pl.when(pl.col("fault_type").is_not_null()).then(pl.lit("workshop")),
     )
-    assert [leak["column"] for leak in find_leaks(records_of(export))] == [
+    assert [leak["column"] for leak in look(find_leaks, records_of(export))] == [
         "equipment_status",
         "fault_source",
     ]

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meterdx.probability import softmax
 from meterdx.scoring import metrics
 from meterdx.scoring.blend import fit_blend
 from meterdx.scoring.calibration import Calibration, Mixes
 from meterdx.scoring.decision import Rule
+from meterdx.scoring.probability import softmax
 from meterdx.settings import Diagnosis
 
 

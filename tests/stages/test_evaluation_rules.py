@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meterdx.errors import MeterdxError
-from meterdx.runs import TRIAL
+from meterdx.runs.run import TRIAL
 from meterdx.settings import Split
 from meterdx.stages import prepare
 from meterdx.stages.evaluate import evaluate

@@ -6,9 +6,9 @@ import pytest
 import meterdx
 from meterdx.errors import InputError, MeterdxError
 from meterdx.history import History
-from meterdx.releases import Releases
-from meterdx.runs import CANDIDATE, list_runs
-from meterdx.simulator import simulate
+from meterdx.runs.releases import Releases
+from meterdx.runs.run import CANDIDATE, list_runs
+from meterdx.simulation.simulator import simulate
 from meterdx.stages import release
 from meterdx.workspace import Workspace
 from tests import pipeline

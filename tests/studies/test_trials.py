@@ -1,6 +1,6 @@
 import pytest
 
-from meterdx.runs import TRIAL
+from meterdx.runs.run import TRIAL
 from meterdx.studies import results, trials
 from meterdx.studies.designs import DESIGNS
 from meterdx.workspace import Workspace

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import keras
 
-from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.neural.capsules import MIN_SIDE, capsule_network
 from meterdx.models.neural.clock import Clock
+from meterdx.models.neural.course import fit_network
 from meterdx.models.neural.network import Network
 from meterdx.models.neural.recipe import Recipe
 from meterdx.models.neural.scaling import input_scaling
-from meterdx.models.neural.training import fit_network
 
 TUNED = Recipe(
     batch_size=64,
@@ -30,17 +30,17 @@ MAX_GRID = 8
 FIELD = 5
 
 
-def build(lesson: Lesson, _: Clock) -> Network:
-    width = lesson.train.x.shape[1]
+def build(request: FitRequest, _: Clock) -> Network:
+    width = request.train.x.shape[1]
     side = max(MIN_SIDE, math.ceil(math.sqrt(width)))
-    stride = 1 if lesson.training.preset == "paper" else math.ceil((side - FIELD + 1) / MAX_GRID)
+    stride = 1 if request.training.preset == "paper" else math.ceil((side - FIELD + 1) / MAX_GRID)
     # The last stride must end at the image's edge, or the features there would go unseen.
     side += -(side - FIELD) % stride
     features = keras.Input((width,))  # (rows, features)
-    scaled = input_scaling(lesson)(features)
+    scaled = input_scaling(request)(features)
     pixels = keras.ops.pad(scaled, [(0, 0), (0, side**2 - width)])  # (rows, side * side)
-    return capsule_network(lesson, features, pixels, stride)
+    return capsule_network(request, features, pixels, stride)
 
 
-def fit(lesson: Lesson, folder: Path) -> Fitted:
-    return fit_network(lesson, folder, build, TUNED, PAPER)
+def fit(request: FitRequest, folder: Path) -> Fitted:
+    return fit_network(request, folder, build, TUNED, PAPER)

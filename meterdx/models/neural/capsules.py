@@ -5,7 +5,7 @@ import math
 import keras
 import tensorflow as tf
 
-from meterdx.models.contract import Lesson
+from meterdx.models.contract import FitRequest
 from meterdx.models.neural.network import Network, Outcome, cross_entropy
 from meterdx.models.neural.routing import length, route, squash
 from meterdx.models.neural.winograd import KERNEL, convolve
@@ -98,10 +98,10 @@ def make_decoder(features: int) -> keras.Model:
 
 
 def capsule_network(
-    lesson: Lesson, features: keras.KerasTensor, pixels: keras.KerasTensor, stride: int = 1
+    request: FitRequest, features: keras.KerasTensor, pixels: keras.KerasTensor, stride: int = 1
 ) -> Network:
     """`pixels` (rows, side * side) is what the model's front makes of its input, `features`."""
-    types, side = lesson.classes, math.isqrt(pixels.shape[1])
+    types, side = request.classes, math.isqrt(pixels.shape[1])
     image = keras.layers.Reshape((side, side, 1), name="image")(pixels)
     convolution = keras.layers.Conv2D(
         CHANNELS, KERNEL, activation="relu", kernel_initializer="he_normal", name="convolution"
@@ -121,7 +121,7 @@ def capsule_network(
         rebuilt = decoder(tf.reshape(shown, (-1, types * CLASS_WIDTH)))  # (rows, features)
         penalty = RECONSTRUCTION_WEIGHT * tf.reduce_sum(tf.square(rebuilt - x), axis=1)
         error = margin_loss(lengths, truth)
-        if lesson.training.preset == "tuned":
+        if request.training.preset == "tuned":
             error += CROSS_ENTROPY_WEIGHT * cross_entropy(length_score(capsules), y)
         return Outcome(lengths, error, penalty)
 

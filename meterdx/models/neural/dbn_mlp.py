@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from meterdx.models.contract import Fitted, Lesson
+from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.neural.clock import Clock
+from meterdx.models.neural.course import fit_network
 from meterdx.models.neural.dbn import pretrain_dbn
 from meterdx.models.neural.mlp import PAPER, TUNED, hidden_width, perceptron
 from meterdx.models.neural.network import Network
-from meterdx.models.neural.training import fit_network
 
 
-def build(lesson: Lesson, clock: Clock) -> Network:
-    widths = [hidden_width(lesson)] * lesson.training.dbn_layers
-    return perceptron(lesson, pretrain_dbn(lesson.train.x, widths, lesson.seed, clock))
+def build(request: FitRequest, clock: Clock) -> Network:
+    widths = [hidden_width(request)] * request.training.dbn_layers
+    return perceptron(request, pretrain_dbn(request.train.x, widths, request.seed, clock))
 
 
-def fit(lesson: Lesson, folder: Path) -> Fitted:
-    return fit_network(lesson, folder, build, TUNED, PAPER)
+def fit(request: FitRequest, folder: Path) -> Fitted:
+    return fit_network(request, folder, build, TUNED, PAPER)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import keras
 
-from meterdx.models.contract import Lesson
+from meterdx.models.contract import FitRequest
 from meterdx.settings import Optimizer
 
 # Each optimizer's default rate, as a multiple of the rate that suits Adam.
@@ -48,8 +48,8 @@ class Recipe:
         return keras.optimizers.get({"class_name": self.optimizer, "config": config})
 
 
-def choose_recipe(lesson: Lesson, tuned: Recipe, paper: Recipe) -> Recipe:
-    wanted, rows = lesson.training, len(lesson.train.y)
+def choose_recipe(request: FitRequest, tuned: Recipe, paper: Recipe) -> Recipe:
+    wanted, rows = request.training, len(request.train.y)
     recipe = paper if wanted.preset == "paper" else tuned
     optimizer = wanted.optimizer or recipe.optimizer
     batch_size, rate = recipe.batch_size, recipe.learning_rate

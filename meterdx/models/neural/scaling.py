@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from meterdx.models.contract import Floats, Lesson
+from meterdx.models.contract import FitRequest, Floats
 
 # A column that barely varies in training must not be blown up when it does vary later.
 MIN_SPREAD = 0.1
@@ -17,10 +17,10 @@ def rescaling(mean: Floats, scale: Floats | float) -> keras.Layer:
     return keras.layers.Rescaling(scales, -mean * scales)
 
 
-def input_scaling(lesson: Lesson) -> keras.Layer:
+def input_scaling(request: FitRequest) -> keras.Layer:
     """Centres the features, and gives the numbers one spread."""
-    x = lesson.train.x
+    x = request.train.x
     scale = np.ones(x.shape[1], np.float32)
-    spread = x[:, lesson.one_hot :].std(axis=0)
-    scale[lesson.one_hot :] = NUMBER_SPREAD / np.maximum(spread, MIN_SPREAD)
+    spread = x[:, request.one_hot :].std(axis=0)
+    scale[request.one_hot :] = NUMBER_SPREAD / np.maximum(spread, MIN_SPREAD)
     return rescaling(x.mean(axis=0), scale)

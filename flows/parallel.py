@@ -1,0 +1,127 @@
+"""Trains models side by side, on this machine's cores or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+from uuid import uuid4
+
+from prefect import allow_failure
+from prefect.futures import PrefectFuture
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+
+from meterdx.errors import InputError
+from meterdx.models.registry import MODELS
+from meterdx.runs.run import TRIAL, Run
+from meterdx.settings import Settings
+from meterdx.stages.train import WORK, available_cores, needs_resampling
+from meterdx.system.presence import present
+from tasks import models, records
+from tasks.dashboard import progress_bar
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    name: str
+    side: str = TRIAL
+    function: str = WORK
+    label: str = ""
+
+    @property
+    def needs_resampling(self) -> bool:
+        return needs_resampling(self.run, self.side, self.name)
+
+
+def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
+    """Run one task for each job, and say why each one that failed did so."""
+    if not jobs:
+        return {}
+    cores = available_cores(settings)
+    # Trainers stop when this goes, as it does on an error, on Ctrl-C and on a kill.
+    order = jobs[0].run.folder / f"order-{uuid4().hex}"
+    with _runner(settings, cores) as (runner, check), present(order):
+        resampled = {
+            run: runner.submit(records.resample, {"run": run, "side": side})
+            for run, side in dict.fromkeys((j.run, j.side) for j in jobs if j.needs_resampling)
+        }
+        futures = _submit(runner, jobs, resampled, cores, order)
+        _follow(list(futures.values()), jobs[0].side, check)
+        causes = {job: _cause(future) for job, future in futures.items()}
+        for job in jobs:
+            if causes[job] and job.needs_resampling:
+                causes[job] = _cause(resampled[job.run]) or causes[job]
+    return {job: cause for job, cause in causes.items() if cause}
+
+
+def _submit(
+    runner: TaskRunner[Any],
+    jobs: list[Job],
+    resampled: dict[Run, PrefectFuture[Any]],
+    cores: int,
+    order: Path,
+) -> dict[Job, PrefectFuture[Any]]:
+    threads = max(cores // max(sum(job.name != "baseline" for job in jobs), 1), 1)
+    futures: dict[Job, PrefectFuture[Any]] = {}
+    last_quick_network = None
+    for job in jobs:
+        after: list[Any] = [resampled[job.run]] if job.needs_resampling else []
+        # TensorFlow takes 600 MB a process. The daily networks are brief, so they take turns.
+        takes_turns = MODELS[job.name].neural and MODELS[job.name].daily and not job.label
+        if takes_turns and last_quick_network:
+            after.append(allow_failure(last_quick_network))
+        title = f"{'train' if job.side == TRIAL else 'refit'} {job.name} {job.label}".strip()
+        arguments = {k: getattr(job, k) for k in ("run", "side", "name", "function")}
+        futures[job] = runner.submit(
+            models.train.with_options(task_run_name=title),
+            {**arguments, "threads": threads, "order": order},
+            wait_for=after,
+        )
+        if takes_turns:
+            last_quick_network = futures[job]
+    return futures
+
+
+def _follow(futures: list[PrefectFuture[Any]], side: str, check: Callable[[], None]) -> None:
+    key, title = ("training", "Trained") if side == TRIAL else ("refitting", "Refitted")
+    move = progress_bar(key, title, len(futures))
+    finished: SimpleQueue[PrefectFuture[Any]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    done = 0
+    while done < len(futures):
+        try:
+            finished.get(timeout=5)
+        except Empty:
+            check()
+        else:
+            done += 1
+            move(done)
+
+
+def _cause(future: PrefectFuture[Any]) -> str:
+    try:
+        future.result()
+    except Exception as error:
+        return str(error) or type(error).__name__
+    return ""
+
+
+@contextmanager
+def _runner(settings: Settings, cores: int) -> Iterator[tuple[TaskRunner[Any], Callable[[], None]]]:
+    """The task runner, and a check that raises if it can no longer finish its tasks."""
+    if not settings.training.dask_scheduler:
+        with ThreadPoolTaskRunner[Any](max_workers=cores) as threads:
+            yield threads, lambda: None
+        return
+    try:
+        from flows.cluster import cluster
+    except ImportError:
+        raise InputError(
+            "training.dask_scheduler needs the dask extra: in the checkout, "
+            'run `pip install ".[dask]"`.'
+        ) from None
+    with cluster(settings.training.dask_scheduler) as workers:
+        yield workers

@@ -1,0 +1,1 @@
+"""Hosting or joining a Prefect server."""

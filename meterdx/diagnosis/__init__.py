@@ -1,0 +1,1 @@
+"""The champion at work: probabilities, reasons, the work list and the track record."""

@@ -1,0 +1,1 @@
+"""What people are told: pages, attention, the leaderboard, status and notifications."""

@@ -1,0 +1,34 @@
+"""The leaderboard as text, the same in the terminal, the dashboard and the report."""
+
+from meterdx.runs.run import Summary
+
+CAPTION = "Ranked on validation rows and scored on test rows. 100% CPU is one core."
+COLUMNS = {
+    "accuracy": ("accuracy", "{:.3f}"),
+    "macro_f1": ("macro-F1", "{:.3f}"),
+    "log_loss": ("log loss", "{:.3f}"),
+    "train_seconds": ("train s", "{:,.1f}"),
+    "cpu_percent": ("CPU %", "{:.0f}"),
+    "peak_rss_mb": ("peak MB", "{:,.0f}"),
+    "model_bytes": ("size kB", "{:,.0f}"),
+    "rows_per_second": ("rows/s", "{:,.0f}"),
+}
+
+
+def table(board: list[Summary]) -> tuple[list[str], list[list[str]]]:
+    def cell(entry: Summary, key: str) -> str:
+        if entry["status"] != "ok":
+            return "failed" if key == "accuracy" else ""
+        return COLUMNS[key][1].format(entry[key] / 1000 if key == "model_bytes" else entry[key])
+
+    header = ["model", *(title for title, _ in COLUMNS.values())]
+    return header, [[entry["model"], *(cell(entry, key) for key in COLUMNS)] for entry in board]
+
+
+def notes(board: list[Summary]) -> list[str]:
+    lines = [
+        "blend: " + ", ".join(f"{weight:.0%} {name}" for name, weight in entry["members"].items())
+        for entry in board
+        if entry["model"] == "blend"
+    ]
+    return lines + [f"{entry['model']}: {note}" for entry in board for note in entry["notes"]]

@@ -1,0 +1,1 @@
+"""Simulated fleets, and the demo that trains on one."""

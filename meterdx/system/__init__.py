@@ -1,0 +1,1 @@
+"""Files, locks and processes that survive a crash."""

@@ -1,0 +1,56 @@
+"""Writes that a kill, a power cut or a full disk cannot leave half done."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from meterdx.errors import DamagedError
+
+PARTIAL = ".partial"
+T = TypeVar("T")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to; it takes the place of `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except Exception as error:
+        if is_full_disk(error):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def is_full_disk(error: Exception) -> bool:
+    """By its text, since Polars and XlsxWriter each wrap it in an error of their own."""
+    return os.strerror(errno.ENOSPC) in str(error)
+
+
+def write_json(path: Path, value: Any) -> None:
+    """`value` may hold dataclasses, dates, and NumPy's arrays and numbers."""
+    text = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.json.format(text, indent=1))
+
+
+def read_json(path: Path) -> Any:
+    return read_typed(path, object)
+
+
+def read_typed(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedError(path, error) from None

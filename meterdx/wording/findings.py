@@ -1,0 +1,3 @@
+"""Sentences about defects, drift and leaks."""
+
+SENTENCES: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Sentences about the register, rates and forecasts."""
+
+SENTENCES: dict[str, str] = {}

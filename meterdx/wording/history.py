@@ -1,0 +1,3 @@
+"""Sentences about exports and their labels."""
+
+SENTENCES: dict[str, str] = {}

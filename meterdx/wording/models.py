@@ -1,0 +1,3 @@
+"""Sentences about how a model learned."""
+
+SENTENCES: dict[str, str] = {}

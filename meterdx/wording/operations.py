@@ -1,0 +1,3 @@
+"""Sentences about the workspace's health, and notifications."""
+
+SENTENCES: dict[str, str] = {}

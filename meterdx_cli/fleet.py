@@ -1,0 +1,3 @@
+"""`rates` and `forecast`."""
+
+COMMANDS = ()

@@ -1,0 +1,73 @@
+import openpyxl
+import polars as pl
+import pytest
+
+import meterdx
+from meterdx.diagnosis.worklist import expected_counts
+from tests import pipeline
+from tests.fleet import TYPES, easy_export, opened
+
+
+@pytest.fixture(scope="module")
+def champion(tmp_path_factory):
+    root = tmp_path_factory.mktemp("champion")
+    settings = pipeline.settings_with("trees", actions={"BATTERY": "Bring a battery"})
+    pipeline.completed(root, easy_export(800), settings)
+    return meterdx.load(root)
+
+
+def test_each_row_has_its_diagnosis_candidates_reasons_and_action(champion):
+    export = opened(easy_export(60, seed=1)).rename({"communication_mode": "通讯方式"})
+    table = champion.diagnose(export)
+    assert table["asset_number"].equals(export["asset_number"])
+    for row, mode in zip(table.to_dicts(), export["通讯方式"], strict=True):
+        assert row["diagnosis"] == TYPES[["RS485", "PLC", "4G"].index(mode)]
+        assert row["diagnosis"] in row["candidates"].split(" | ")
+        assert row["reasons"].startswith(f"通讯方式: {mode}; ")
+        assert row["action"] == ("Bring a battery" if mode == "RS485" else None)
+    assert sum(expected_counts(table).values()) == pytest.approx(60, abs=0.2)
+
+
+def test_no_row_disappears_and_odd_ones_get_a_note(champion):
+    export = easy_export(5).cast(pl.String).drop("fault_type")
+    export[0, "fault_date"] = "soon"
+    export[1, "manufacturer"] = "Newcomer"
+    export[2, "manufacturer"] = " 588.0"
+    table = champion.diagnose(pl.concat([export, export[4]]))
+    assert table.height == table["diagnosis"].count() == 6
+    assert "fault date" in table["note"][0]
+    assert table["note"][1] == "manufacturer 'Newcomer' is new to the model."
+    assert table["note"][2] is None
+
+
+def test_an_empty_table_gives_an_empty_list(champion):
+    export = easy_export(5)
+    assert champion.diagnose(export.clear()).equals(champion.diagnose(export).clear())
+
+
+def test_respelled_categories_and_the_true_label_change_nothing(champion):
+    export = easy_export(30, seed=2)
+    respelled = opened(export).with_columns(
+        pl.col("communication_mode").str.to_lowercase(),
+        pl.col("manufacturer").str.strip_prefix("0"),
+    )
+    first, second = (champion.diagnose(each).select("^p_.*$") for each in (export, respelled))
+    assert first.equals(second)
+
+
+def test_an_export_without_a_column_that_the_model_uses_is_refused(champion):
+    with pytest.raises(meterdx.InputError, match="communication_mode"):
+        champion.diagnose(easy_export(5).drop("communication_mode"))
+
+
+def test_users_text_stays_text_in_the_workbook(champion, tmp_path):
+    export = easy_export(3).with_columns(manufacturer=pl.lit("=1+1"))
+    export.write_csv(tmp_path / "in.csv")
+    champion.write_work_list(tmp_path / "in.csv", tmp_path / "out.xlsx")
+    header, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows()
+    first = {name.value: cell for name, cell in zip(header, rows[0], strict=True)}
+    assert (first["manufacturer"].value, first["manufacturer"].data_type) == ("=1+1", "s")
+    assert first["asset_number"].value == "0000000000000000000001"
+    assert "p_通信故障" in first
+    with pytest.raises(meterdx.InputError, match="one of the exports"):
+        champion.write_work_list(tmp_path / "in.csv", tmp_path / "in.csv")

@@ -22,7 +22,7 @@ ATTRIBUTES = (
     "fault_source",
     "batch",
 )
-ROLES = (ASSET, *ATTRIBUTES, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
+ROLES = (ASSET, TICKET, *ATTRIBUTES, OPERATION_DATE, FAULT_DATE, CONFIRMED_DATE, FAULT_TYPE)
 
 # Where a record came from. The prefix keeps these apart from users' own columns.
 FILE = "_file"

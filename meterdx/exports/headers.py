@@ -6,10 +6,23 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
+
+import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports.table import Table
-from meterdx.schema import ASSET, ATTRIBUTES, FAULT_DATE, FAULT_TYPE, OPERATION_DATE, ROLES, Kinds
+from meterdx.schema import (
+    ASSET,
+    ATTRIBUTES,
+    CONFIRMED_DATE,
+    FAULT_DATE,
+    FAULT_TYPE,
+    OPERATION_DATE,
+    ROLES,
+    TICKET,
+    Kinds,
+)
 from meterdx.settings import Columns
 
 # Best first, after the canonical name. DETECT_DATE is absent on purpose: it is the day a meter
@@ -19,6 +32,9 @@ ALIASES = {
     ASSET: "asset_no asset_num asset_id equip_id equipment_id meter_number meter_no meter_id "
     "serial_number serial_no "
     "资产编号 资产号 电能表资产编号 电能表编号 电表编号 设备编号 表号",
+    TICKET: "ticket_no ticket_num ticket_id ticket work_order_number work_order_no work_order_id "
+    "work_order wo_number wo_no wo_id fault_number fault_no incident_number incident_id "
+    "case_number case_id 工单编号 工单号 故障工单编号 故障工单号 故障单号 故障单编号 报修单号",
     "equipment_type": "sort_code equip_type device_type meter_type 设备类型 设备类别 电能表类型",
     "equipment_status": "equip_status device_status meter_status 设备状态 电能表状态",
     "equipment_specification": "spec_code equipment_spec meter_specification "
@@ -33,6 +49,9 @@ ALIASES = {
     "commissioning_date operation_time 投运日期 投运时间 安装日期 安装时间",
     FAULT_DATE: "failure_date date_of_fault date_of_failure fault_time failure_time "
     "故障日期 故障时间 故障发生日期 故障发生时间",
+    CONFIRMED_DATE: "confirm_date confirmation_date date_confirmed confirmed_at confirmed_on "
+    "confirmed_time confirm_time diagnosis_date lab_date "
+    "确认日期 确认时间 故障确认日期 故障确认时间 鉴定日期 鉴定时间 诊断日期",
     FAULT_TYPE: "failure_type type_of_fault fault_category 故障类型 故障类别 故障分类",
 }
 
@@ -47,15 +66,45 @@ KEYS = {role: [key(name) for name in (role, *ALIASES[role].split())] for role in
 ROLE_OF = {name: role for role, names in KEYS.items() for name in names}
 
 
+Kind = Literal["identifier", "date", "label", "categorical", "numeric", "text", "kept"]
+ROLE_KINDS: dict[str, Kind] = {
+    ASSET: "identifier",
+    TICKET: "identifier",
+    **dict.fromkeys(ATTRIBUTES, "categorical"),
+    OPERATION_DATE: "date",
+    FAULT_DATE: "date",
+    CONFIRMED_DATE: "date",
+    FAULT_TYPE: "label",
+}
+
+
 @dataclass(frozen=True)
 class Wanted:
     """A record column. `header` is set if the settings insist on one."""
 
     name: str
     keys: tuple[str, ...]
+    kind: Kind
     header: str | None = None
-    numeric: bool = False
     named: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind == "numeric"
+
+    @property
+    def dtype(self) -> type[pl.DataType]:
+        return pl.Float64 if self.numeric else pl.Date if self.kind == "date" else pl.String
+
+    @property
+    def respelled(self) -> bool:
+        """Whether spellings that fold alike are one value. Any other text stays as written."""
+        return self.kind in ("categorical", "label")
+
+    @property
+    def dispensable(self) -> bool:
+        """Whether trouble with this column costs only the column, and not the export."""
+        return self.name in (TICKET, CONFIRMED_DATE) and not self.named
 
 
 @cache
@@ -68,39 +117,44 @@ def wanted_columns(columns: Columns) -> tuple[Wanted, ...]:
 
     def role_column(role: str) -> Wanted:
         if role in given:
-            return Wanted(role, (key(given[role]),), given[role], named=True)
-        return Wanted(role, tuple(KEYS[role]))
+            return Wanted(role, (key(given[role]),), ROLE_KINDS[role], given[role], named=True)
+        return Wanted(role, tuple(KEYS[role]), ROLE_KINDS[role])
 
-    features: dict[str, Wanted] = {}
-    for name in (*(columns.categorical or ()), *columns.numeric):
-        role, numeric = role_of.get(key(name)), name in columns.numeric
-        if role == FAULT_TYPE or key(name) == key(FAULT_TYPE):
+    declared: dict[Kind, tuple[str, ...]] = {
+        "categorical": columns.categorical or (),
+        "numeric": columns.numeric,
+        "text": columns.text,
+        "kept": columns.keep,
+    }
+    own: dict[str, Wanted] = {}
+    for kind, name in ((kind, name) for kind, names in declared.items() for name in names):
+        role = role_of.get(key(name))
+        if role == FAULT_TYPE:
             raise InputError(
                 f"Bad settings. '{name}' is the fault type, so it cannot be a feature: it is the "
-                "answer. Take it out of columns.categorical and columns.numeric."
+                "answer. Take it out of the lists under [columns]."
             )
-        if role in ATTRIBUTES and role not in features:
-            own = () if role in given or key(name) == key(role) else (key(name),)
+        if role in ATTRIBUTES and role not in own:
+            first = () if role in given or key(name) == key(role) else (key(name),)
             known = role_column(role)
-            features[role] = Wanted(role, (*own, *known.keys), known.header, numeric, True)
-        elif name in ROLES:
+            own[role] = Wanted(role, (*first, *known.keys), kind, known.header, named=True)
+        elif name not in ROLES:
+            own[name] = Wanted(name, (key(name),), kind, name, named=True)
+        elif kind != "kept":
             raise InputError(f"Bad settings. '{name}' already has a role and cannot be a feature.")
-        else:
-            features[name] = Wanted(name, (key(name),), name, numeric, True)
     if columns.categorical is None:
-        features = {role: role_column(role) for role in ATTRIBUTES} | features
-    dates_and_type = map(role_column, (OPERATION_DATE, FAULT_DATE, FAULT_TYPE))
-    return (role_column(ASSET), *features.values(), *dates_and_type)
+        own = {role: role_column(role) for role in ATTRIBUTES} | own
+    last = (OPERATION_DATE, FAULT_DATE, CONFIRMED_DATE, FAULT_TYPE)
+    return (role_column(ASSET), role_column(TICKET), *own.values(), *map(role_column, last))
 
 
 def kinds_of(names: Collection[str], columns: Columns) -> Kinds:
     """The declared kinds of those of a record's columns that are among `names`."""
-    roles = (ASSET, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
-    held = [w for w in wanted_columns(columns) if w.name in names and w.name not in roles]
-    return Kinds(
-        categorical=tuple(each.name for each in held if not each.numeric),
-        numeric=tuple(each.name for each in held if each.numeric),
-    )
+
+    def of(kind: Kind) -> tuple[str, ...]:
+        return tuple(w.name for w in wanted_columns(columns) if w.kind == kind and w.name in names)
+
+    return Kinds(of("categorical"), of("numeric"), of("text"), of("kept"))
 
 
 def _spellings(header: str) -> list[str]:
@@ -144,6 +198,8 @@ def assign(
         exact = [at for at in found if table.header[at] == each.header]
         found = exact or found
         if any(not table.column(at).equals(table.column(found[0])) for at in found[1:]):
+            if each.dispensable:
+                continue
             rivals = " and ".join(f"'{table.header[at]}' (column {at + 1})" for at in found)
             raise InputError(f"{rivals} could each be {each.name}. Rename or remove one.")
         if found:

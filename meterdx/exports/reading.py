@@ -20,7 +20,7 @@ from meterdx.exports.furniture import drop_furniture
 from meterdx.exports.headers import Wanted, assign, wanted_columns
 from meterdx.exports.numbers import read_numbers
 from meterdx.exports.table import RAGGED, Table
-from meterdx.exports.values import unify, unwrap
+from meterdx.exports.values import read_text, unify, unwrap, verbatim
 from meterdx.exports.verdicts import (
     NO_FAULT_DATE,
     NO_SERVICE_DATE,
@@ -31,12 +31,22 @@ from meterdx.exports.verdicts import (
     note_unreadable,
     refuse_unusable,
 )
-from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, FILE, LINE, OPERATION_DATE
+from meterdx.schema import (
+    ASSET,
+    CONFIRMED_DATE,
+    FAULT_DATE,
+    FAULT_TYPE,
+    FILE,
+    LINE,
+    OPERATION_DATE,
+    TICKET,
+)
 from meterdx.settings import Settings
 
 # The fault's minute of the day, which keeps apart two faults of one asset on one date.
 MINUTE = "_minute"
 ALWAYS = (ASSET, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
+READERS = {"identifier": read_assets, "text": read_text, "kept": verbatim}
 
 
 @dataclass(frozen=True)
@@ -91,11 +101,15 @@ def read_export(
 
 
 def terms_for(settings: Settings, required: Sequence[str], *, diagnosing: bool = False) -> Terms:
-    named = [each.name for each in wanted_columns(settings.columns) if each.named]
+    named = [
+        each.name
+        for each in wanted_columns(settings.columns)
+        if each.named and each.kind != "kept" and each.name not in (TICKET, CONFIRMED_DATE)
+    ]
     if diagnosing:
         return Terms([FAULT_DATE, *(name for name in required if name != FAULT_TYPE)], strict=False)
     # A column that the settings have dropped is no longer asked for, whoever used it before.
-    kept = {each.name for each in wanted_columns(settings.columns)}
+    kept = {each.name for each in wanted_columns(settings.columns) if not each.dispensable}
     return Terms([FAULT_DATE, FAULT_TYPE, *named, *(n for n in required if n in kept)], strict=True)
 
 
@@ -108,16 +122,25 @@ def interpret(name: str, tables: Sequence[Table], settings: Settings, terms: Ter
     ]
     absent = [each.name for each in wanted if each.name not in headers]
     cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    rows = _read_values(cells, wanted, headers, tables[0].separator, settings, terms)
-    others = cells.select(pl.selectors.starts_with("_other_"))
-    compared = rows.select(*(each.name for each in wanted), MINUTE).hstack(others.get_columns())
+    rows, remarks = _read_values(cells, wanted, headers, tables[0].separator, settings, terms)
+    # A date of confirmation is compared as written, with its time of day.
+    others = cells.select(
+        pl.selectors.starts_with("_other_")
+        | pl.selectors.by_name(CONFIRMED_DATE, require_all=False)
+    )
+    compared = rows.select(*(each.name for each in wanted), MINUTE).with_columns(others)
     rows = judge(rows, compared, terms.today)
     counts = {status: int((rows[STATUS] == status).sum()) for status in STATUSES}
     tally = rows[REASON].drop_nulls().value_counts()
     reasons = dict(tally.sort("count", REASON, descending=True).rows())
     if terms.strict:
         refuse_unusable(rows, reasons, cells)
-    notes = [note for table in tables for note in table.notes]
+    notes = [note for table in tables for note in table.notes] + remarks
+    notes += [
+        f"It has no column '{each.header}'."
+        for each in wanted
+        if each.header and each.name in absent
+    ]
     for each in wanted:
         if each.name in headers and (each.numeric or each.name == OPERATION_DATE):
             notes += note_unreadable(
@@ -150,7 +173,10 @@ def _gather(
         ignored |= {table.header[at]: None for at in others if table.header[at]}
         label = f"{name} [{table.sheet}]" if len(tables) > 1 else name
         cells = drop_furniture(table, taken, settings.columns)
-        _check_lengths(cells, table)
+        prose = [
+            each.name for each in wanted_columns(settings.columns) if each.kind in ("text", "kept")
+        ]
+        _check_lengths(cells.drop({str(taken[name]) for name in prose if name in taken}), table)
         frames.append(
             cells.select(
                 pl.col(LINE).cast(pl.Int64),
@@ -182,12 +208,12 @@ def _read_values(
     separator: str | None,
     settings: Settings,
     terms: Terms,
-) -> pl.DataFrame:
+) -> tuple[pl.DataFrame, list[str]]:
     def read(each: Wanted) -> pl.Series:
         if each.numeric:
             header = headers.get(each.name, each.name)
             return read_numbers(cells[each.name], header, separator, settings.reading.decimal)
-        return (read_assets if each.name == ASSET else unify)(cells[each.name])
+        return READERS.get(each.kind, unify)(cells[each.name])
 
     def read_date(name: str) -> DateColumn:
         rough = name == OPERATION_DATE
@@ -197,11 +223,16 @@ def _read_values(
     # Polars works on one series with one core, and releases the interpreter meanwhile.
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         pending = pool.map(read_date, dates)
-        values = list(pool.map(read, (each for each in wanted if each.name not in dates)))
+        values = list(pool.map(read, (each for each in wanted if each.kind != "date")))
         faults, services = pending
     order = settings.reading.date_order
     fault, no_fault = faults.read(choose_order(faults, [services], order))
     service, no_service = services.read(choose_order(services, [faults], order))
+    notes = []
+    if CONFIRMED_DATE in cells:
+        column = read_date(CONFIRMED_DATE)
+        confirmed, notes = _read_confirmations(column, [faults, services], fault, order, terms)
+        values.append(confirmed.alias(CONFIRMED_DATE))
     return cells.select(FILE, LINE, RAGGED).with_columns(
         *values,
         fault.alias(FAULT_DATE),
@@ -209,4 +240,21 @@ def _read_values(
         no_fault.alias(NO_FAULT_DATE),
         service.alias(OPERATION_DATE),
         no_service.alias(NO_SERVICE_DATE),
-    )
+    ), notes
+
+
+def _read_confirmations(
+    column: DateColumn, others: list[DateColumn], fault: pl.Series, order: str | None, terms: Terms
+) -> tuple[pl.Series, list[str]]:
+    """A record is whole without this date, so no trouble with it rejects a row or an export."""
+    try:
+        dates, blank = column.read(choose_order(column, others, order))
+    except InputError as error:
+        return fault.clear(len(fault)), [f"No date of confirmation is used: {error}"]
+    dates = dates.set(((dates < fault) | (dates > terms.today)).fill_null(False), None)
+    if lost := (dates.is_null() & ~blank).sum():
+        return dates, [
+            f"{lost:,} of the cells in column '{column.header}' hold no date between the fault "
+            "and today. They count as unknown."
+        ]
+    return dates, []

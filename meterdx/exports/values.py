@@ -44,6 +44,16 @@ def plain(values: pl.Series) -> pl.Series:
     return text.set(text.str.contains(BLANK).fill_null(False), None)
 
 
+def read_text(values: pl.Series) -> pl.Series:
+    """Free text as written, but for its line ends and the space around it; null if blank."""
+    text = unwrap(values).str.strip_chars().str.replace_all("\r\n", "\n", literal=True)
+    return text.set(text.str.contains(BLANK).fill_null(False), None)
+
+
+def verbatim(values: pl.Series) -> pl.Series:
+    return unwrap(values).replace("", None)
+
+
 def tidy(values: pl.Series) -> pl.Series:
     """As `plain`, and `00588` or `588.0` is `588`."""
     return plain(values).str.replace(r"^'?0*([0-9]+)(?:[.,]0{1,2}|\.0+)?$", "$1")

@@ -15,8 +15,10 @@ class Columns(Section):
     text: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     asset_number: str | None = None
+    ticket_number: str | None = None
     operation_date: str | None = None
     fault_date: str | None = None
+    confirmed_date: str | None = None
     fault_type: str | None = None
     equipment_type: str | None = None
     equipment_status: str | None = None
@@ -28,13 +30,13 @@ class Columns(Section):
     batch: str | None = None
 
     @model_validator(mode="after")
-    def _name_each_feature_once(self) -> Self:
-        names = [*(self.categorical or ()), *self.numeric]
+    def _name_each_column_once(self) -> Self:
+        names = [*(self.categorical or ()), *self.numeric, *self.text, *self.keep]
         for name in names:
             if names.count(name) > 1:
-                raise ValueError(f"the feature '{name}' is named twice")
+                raise ValueError(f"the column '{name}' is named twice")
             if not name.strip() or name.startswith(("_", "^")) or name == "*":
-                raise ValueError(f"write the feature '{name}' starting with a letter or digit")
+                raise ValueError(f"write the column '{name}' starting with a letter or digit")
         return self
 
 

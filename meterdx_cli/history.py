@@ -1,5 +1,9 @@
-"""`forget`."""
+"""`forget` and `accept`: withdrawing an export, and taking back one that was set aside."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,39 +19,85 @@ from meterdx_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    pass
+    from meterdx.history import HeldExport, History
 
-LINES_SHOWN = 10
-PROBLEMS_LISTED = 1000
+ExportArgument = Annotated[str, typer.Argument(help="The export's name, path or hash.")]
+HOLDS = "The history now holds {records:,} confirmed and {open:,} open records."
 
 
 def forget(
-    export: Annotated[str, typer.Argument(help="The export's name, path or hash.")],
+    export: ExportArgument,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw an export from the history, and restore the records that it had corrected."""
+    with _changing(workspace, config) as history:
+        learned = _champion_learned_from(history.find(export), workspace)
+        forgotten = history.forget(export)
+        held = _held(history)
+    said = f"Withdrew {forgotten.name} ({forgotten.id}). {HOLDS.format(**held)}"
+    if learned:
+        said += (
+            "\nThe champion learned from it: run `meterdx train` to train without this export, "
+            "or `meterdx rollback`."
+        )
+    console(stderr=as_json).print(said)
+    if as_json:
+        print_json({"forgotten": asdict(forgotten), "champion_learned": learned} | held)
+
+
+def accept(
+    export: ExportArgument,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take back an export that was set aside: its fault types are right, and are to be learned."""
+    with _changing(workspace, config) as history:
+        found = history.find(export)
+        history.take_back([found.id])
+        accepted, held = history.find(found.id), _held(history)
+    console(stderr=as_json).print(
+        f"Took back {found.name} ({found.id}). {HOLDS.format(**held)}\n"
+        "The next run learns from it; `meterdx train` starts one now."
+        if found.set_aside
+        else f"{found.name} ({found.id}) was not set aside, and now never will be."
+    )
+    if as_json:
+        print_json({"accepted": asdict(accepted)} | held)
+
+
+@contextmanager
+def _changing(root: Path, config: Path | None) -> Iterator["History"]:
     from meterdx.history import History
     from meterdx.settings import load_settings
     from meterdx.workspace import Workspace
 
-    settings = load_settings(config)
-    opened = Workspace.open(workspace)
-    if not opened.exists:
-        raise InputError(f"There is no workspace at {workspace}. Name one with --workspace.")
-    with opened.locked(on_wait=console(stderr=True).print):
-        history = History(opened, settings)
-        forgotten = history.forget(export)
-        counts = history.counts()
-    console(stderr=as_json).print(
-        f"Withdrew {forgotten['name']}. The history now holds {counts['records']:,} confirmed and "
-        f"{counts['open_records']:,} open records.\nThe champion keeps what it learned: run "
-        "`meterdx train` to train without this export, or `meterdx rollback`."
-    )
-    if as_json:
-        held = {"records": counts["records"], "open": counts["open_records"]}
-        print_json({"forgotten": forgotten, "exports": counts["exports"]} | held)
+    settings, workspace = load_settings(config), Workspace.open(root)
+    if not workspace.exists:
+        raise InputError(f"There is no workspace at {root}. Name one with --workspace.")
+    with workspace.locked(on_wait=console(stderr=True).print):
+        yield History(workspace, settings)
 
 
-COMMANDS = (forget,)
+def _held(history: "History") -> dict[str, int]:
+    counts = history.counts()
+    return {
+        "exports": counts["exports"],
+        "records": counts["records"],
+        "open": counts["open_records"],
+    }
+
+
+def _champion_learned_from(export: "HeldExport", root: Path) -> bool:
+    from meterdx.runs.releases import Releases
+    from meterdx.system.storage import read_json
+    from meterdx.workspace import Workspace
+
+    releases = Releases.load(Workspace.open(root))
+    exports = read_json(releases.run().folder / "run.json")["exports"] if releases.champion else []
+    return any(each["sha256"] == export.sha256 and not each.get("set_aside") for each in exports)
+
+
+COMMANDS = (forget, accept)

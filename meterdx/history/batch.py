@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from meterdx.errors import InputError
 from meterdx.exports.files import read_tables, refusing
 from meterdx.exports.reading import interpret, terms_for
-from meterdx.history.ledger import Entry, Ledger
+from meterdx.history.entries import Entry
+from meterdx.history.ledger import Ledger
 from meterdx.history.merging import Merged, merge
 from meterdx.history.receipt import COUNTS, Receipt
 from meterdx.settings import Settings
@@ -29,13 +30,16 @@ class Batch:
         self.merged: Merged | None = None
 
     def offer(
-        self, name: str, data: bytes, modified: float, *, revive: bool
+        self, name: str, data: bytes, modified: float, folder: str, *, revive: bool
     ) -> tuple[Receipt, str]:
         """The file's receipt and its hash."""
         sha256 = hashlib.sha256(data).hexdigest()
         known = next((entry for entry in self.entries if entry.sha256 == sha256), None)
         if known and not known.forgotten:
-            return Receipt(name, "known", f"{name} is already held, as {known.name}."), sha256
+            held = f"{name} is already held, as {known.name}."
+            if known.set_aside:
+                held += f" It stays set aside; `meterdx accept {known.id}` takes it back."
+            return Receipt(name, "known", held), sha256
         if known and not revive:
             return Receipt(name, "forgotten", f"{name} was withdrawn, as {known.name}."), sha256
         try:
@@ -54,9 +58,10 @@ class Batch:
             headers=export.headers,
             reading=self._settings.reading.model_dump(),
             tables=self._ledger.store(sha256, tables),
+            folder=folder,
         )
         before = self.merged or self._load(self.entries)
-        self.merged = merge(before, export, modified, self._settings)
+        self.merged = merge(before, export, entry.origin, self._settings)
         self.entries = [*(other for other in self.entries if other is not known), entry]
         step = self.merged.steps[-1]
         notes = [f"{name}: {step['new']:,} new records, {step['corrected']:,} corrected."]

@@ -68,7 +68,11 @@ class Cache:
     def _sizes(self, fingerprint: str) -> list[int]:
         return [self.path(fingerprint, part).stat().st_size for part in PARTS]
 
-    def keep_only(self, fingerprint: str) -> None:
-        for path in self.folder.iterdir():
-            if not path.name.startswith((fingerprint, ".")):
+    def keep_only(self, chain: list[str]) -> None:
+        """Keep the last state and the one before it, from which the newest export can be undone."""
+        paths = list(self.folder.iterdir())
+        saved = {path.stem for path in paths}
+        kept = [fingerprint for fingerprint in chain if fingerprint in saved][-2:]
+        for path in paths:
+            if not path.name.startswith((*kept, ".")):
                 path.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ class Arrival:
         return display_name(self.path.name)
 
     @property
+    def folder(self) -> str:
+        return display_name(self.path.absolute().parent.name)
+
+    @property
     def stamp(self) -> list[int]:
         return [self.size, self.modified_ns]
 
@@ -72,6 +77,7 @@ def take_inbox(
             receipts.append(Receipt(file.name, "still-refused", note["refusal"]))
         else:
             fresh[file] = key
+    now = datetime.now(UTC).isoformat(timespec="seconds")
     writing = _still_being_written(list(fresh))
     for file in _in_order(list(fresh)):
         try:
@@ -84,7 +90,7 @@ def take_inbox(
         if data is None or not file.unchanged():
             receipts.append(Receipt(file.name, "waiting", f"{file.name} is still being written."))
             continue
-        receipt, sha256 = batch.offer(file.name, data, file.modified, revive=False)
+        receipt, sha256 = batch.offer(file.name, data, file.modified, file.folder, revive=False)
         refusal = receipt.message if receipt.outcome == "refused" else None
         receipts.append(receipt)
         seen[fresh[file]] = {
@@ -92,6 +98,7 @@ def take_inbox(
             "sha256": sha256,
             "terms": terms,
             "refusal": refusal,
+            "since": refusal and (before.get(fresh[file], {}).get("since") or now),
         }
     return receipts, seen
 

@@ -1,6 +1,6 @@
 """The history's truth: the list of exports in order of arrival, and each one's cells."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,25 +11,10 @@ from meterdx.errors import InputError, MeterdxError
 from meterdx.exports.files import refusing
 from meterdx.exports.reading import Export, Terms, interpret
 from meterdx.exports.table import Table
+from meterdx.history.entries import LEDGER, Entry, read_entries
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
 from meterdx.settings import Settings
-from meterdx.system.storage import read_json, replacing, write_json
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One export. `today`, `headers` and `reading` record how it was read when it arrived."""
-
-    name: str
-    sha256: str
-    added: str
-    modified: float
-    rows: int
-    today: str
-    headers: dict[str, str]
-    reading: dict[str, Any]
-    tables: list[dict[str, Any]] = field(default_factory=list)
-    forgotten: bool = False
+from meterdx.system.storage import replacing, write_json
 
 
 @dataclass(frozen=True)
@@ -37,18 +22,16 @@ class Ledger:
     folder: Path
 
     def entries(self) -> list[Entry]:
-        path = self.folder / "ledger.json"
-        try:
-            return [Entry(**entry) for entry in read_json(path)] if path.exists() else []
-        except (ValueError, TypeError) as error:
-            raise MeterdxError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+        return read_entries(self.folder)
 
     def commit(self, entries: list[Entry]) -> None:
         """The one write that changes the history. All others prepare for it or follow from it."""
-        write_json(self.folder / "ledger.json", [asdict(entry) for entry in entries])
+        write_json(self.folder / LEDGER, entries)
 
     def store(self, sha256: str, tables: list[Table]) -> list[dict[str, Any]]:
         """Write an export's cells, and return what its entry must hold to read them again."""
+        if not (self.folder / LEDGER).exists():
+            self.commit([])  # so that cells without a ledger always mean that it was lost
         for number, table in enumerate(tables):
             write_frame(table.cells, self._cells(sha256, number))
         return [

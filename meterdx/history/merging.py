@@ -13,8 +13,9 @@ from meterdx.exports.headers import wanted_columns
 from meterdx.exports.reading import ALWAYS, MINUTE, Export
 from meterdx.exports.values import unify
 from meterdx.exports.verdicts import REASON, STATUS
+from meterdx.history.entries import Origin
 from meterdx.history.pairing import NEW, OLD, pair
-from meterdx.schema import ASSET, FAULT_DATE, FILE, LINE, OPERATION_DATE
+from meterdx.schema import ASSET, EXPORT, FAULT_DATE, FAULT_TYPE, FILE, LINE
 from meterdx.settings import Settings
 
 # The position, among the active exports, of the one that last set a record.
@@ -39,26 +40,30 @@ class Merged:
 
 def nothing_merged(settings: Settings) -> Merged:
     schema: dict[str, Any] = {
-        each.name: pl.Float64 if each.numeric else pl.String
+        each.name: each.dtype
         for each in wanted_columns(settings.columns)
         if each.named or each.name in ALWAYS
     }
-    schema |= {OPERATION_DATE: pl.Date, FAULT_DATE: pl.Date, FILE: pl.String, LINE: pl.Int64}
-    records = pl.DataFrame(schema=schema | {MINUTE: pl.Int32, SOURCE: pl.Int32})
+    schema |= {FILE: pl.String, LINE: pl.Int64}
+    records = pl.DataFrame(schema=schema | {EXPORT: pl.String, MINUTE: pl.Int32, SOURCE: pl.Int32})
     rejected = records.select(FILE, LINE, ASSET, pl.col(FILE).alias(REASON))
     spellings = pl.DataFrame(schema={"column": pl.String, "value": pl.String})
     return Merged(records, records, rejected, spellings)
 
 
-def merge(merged: Merged, export: Export, modified: float, settings: Settings) -> Merged:
-    """`modified` is the export file's modification time."""
+def merge(merged: Merged, export: Export, origin: Origin, settings: Settings) -> Merged:
     source = pl.lit(len(merged.steps), pl.Int32).alias(SOURCE)
-    rows = export.rows.with_columns(export.minutes, source)
-    rows = rows.filter(pl.col(STATUS).is_in(["accepted", "open"])).drop(STATUS, REASON)
+    labelled_by = pl.when(pl.col(FAULT_TYPE).is_not_null()).then(pl.lit(origin.id)).alias(EXPORT)
+    rows = export.rows.with_columns(export.minutes, source, labelled_by)
+    taken = ["open"] if origin.set_aside else ["accepted", "open"]
+    rows = rows.filter(pl.col(STATUS).is_in(taken)).drop(STATUS, REASON)
     order = [each.name for each in wanted_columns(settings.columns)]
     values = [name for name in order if name in rows and name not in (ASSET, FAULT_DATE)]
     compared = [name for name in values if name in export.headers and name in merged.records]
-    rows, spellings = _respell(rows, values, merged.spellings)
+    categories = [
+        w.name for w in wanted_columns(settings.columns) if w.respelled and w.name in rows
+    ]
+    rows, spellings = _respell(rows, categories, merged.spellings)
     held, superseded, rows = _align([merged.records, merged.superseded, rows], order)
 
     pairs = pair(held, rows, compared)
@@ -67,15 +72,17 @@ def merge(merged: Merged, export: Export, modified: float, settings: Settings) -
     changes = _any((new[name] != old[name]).fill_null(False) for name in values)
     fills = _any(new[name].is_not_null() & old[name].is_null() for name in values)
     step: dict[str, Any] = export.counts | {"new": rows.height - pairs.height}
-    step |= {"modified": modified, "newest": str(rows[FAULT_DATE].max() or "")}
+    step |= {"modified": origin.modified, "newest": str(rows[FAULT_DATE].max() or "")}
     stale = _stale(merged.steps, step, superseded, old, new, changes, compared)
     applies = (changes | fills) & ~stale
     step |= {"corrected": int(applies.sum()), "stale": int(stale.sum())}
 
     mends = identity(old[ASSET]).is_null() & identity(new[ASSET]).is_not_null()
+    relabels = applies & new[FAULT_TYPE].is_not_null() & new[FAULT_TYPE].ne_missing(old[FAULT_TYPE])
     updated = old.with_columns(
         *(new[name].fill_null(old[name]).zip_with(applies, old[name]) for name in values),
         *(new[name].zip_with(applies, old[name]) for name in (FILE, LINE, SOURCE)),
+        new[EXPORT].zip_with(relabels, old[EXPORT]),
         new[ASSET].zip_with(mends, old[ASSET]),
         old[MINUTE].fill_null(new[MINUTE]),
     )
@@ -107,7 +114,7 @@ def _respell(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Spell categories as the history first did, and learn the spellings of new ones."""
     learned = [spellings]
-    for name in (name for name in values if rows[name].dtype == pl.String):
+    for name in values:
         known = spellings.filter(column=name)["value"]
         rows = rows.with_columns(unify(rows[name], known))
         distinct = rows[name].unique(maintain_order=True).drop_nulls().to_frame("value")
@@ -118,7 +125,9 @@ def _respell(
 
 def _align(frames: list[pl.DataFrame], order: list[str]) -> list[pl.DataFrame]:
     empty = pl.concat([frame.clear() for frame in frames], how="diagonal")
-    empty = empty.select(*(name for name in order if name in empty), FILE, LINE, MINUTE, SOURCE)
+    empty = empty.select(
+        *(name for name in order if name in empty), FILE, LINE, EXPORT, MINUTE, SOURCE
+    )
     return [pl.concat([empty, frame], how="diagonal") for frame in frames]
 
 

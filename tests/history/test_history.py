@@ -61,7 +61,7 @@ def test_forget_asks_which_of_two_with_one_name(history, export):
     history.add([export(OTHER, name="daily.csv")])
     with pytest.raises(InputError, match="Several exports"):
         history.forget("daily.csv")
-    history.forget(history.exports()[0]["sha256"][:12])
+    history.forget(history.exports()[0].sha256[:12])
     assert history.records()["asset_number"].to_list() == ["2"]
 
 

@@ -141,7 +141,7 @@ def test_twice_equals_once_and_a_rebuild_equals_both(tmp_path_factory, exports):
     once = history.records()
 
     assert {receipt.outcome for receipt in history.add(paths)} == {"known"}
-    last = history.exports()[-1]["name"]
+    last = history.exports()[-1].name
     again = as_text([HEADER, *exports[int(last[0])]], ";")
     [receipt] = history.add([save(folder / "again.csv", again)])
     assert (receipt.new, receipt.corrected) == (0, 0)

@@ -8,6 +8,7 @@ import polars as pl
 
 from meterdx.exports import Export, read_export
 from meterdx.exports.verdicts import STATUS
+from meterdx.history.entries import Origin
 from meterdx.history.merging import merge, nothing_merged, rejected_rows
 from meterdx.schema import FAULT_TYPE
 from meterdx.settings import Settings
@@ -32,7 +33,7 @@ def preview(paths: Sequence[Path], settings: Settings) -> Preview:
     else:
         merged = nothing_merged(settings)
         for path, export in zip(paths, exports, strict=True):
-            merged = merge(merged, export, path.stat().st_mtime, settings)
+            merged = merge(merged, export, Origin("", path.stat().st_mtime), settings)
         rows, types = sum(export.counts["rows"] for export in exports), merged.records[FAULT_TYPE]
         counts = {
             "rows": rows,

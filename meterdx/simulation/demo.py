@@ -4,10 +4,17 @@ from pathlib import Path
 
 from meterdx.errors import InputError
 from meterdx.exports import write_table
-from meterdx.simulation.simulator import simulate
+from meterdx.simulation.simulator import SLOW_LABORATORY, Fleet, simulate
 from meterdx.workspace import Workspace
 
+FLEET = Fleet(
+    tickets=True, symptoms="en", alarm_codes=True, delays=SLOW_LABORATORY, open_share=0.002
+)
 SETTINGS = """\
+[columns]
+text = ["symptom", "alarm_codes"]
+keep = ["address"]
+
 [actions]
 "overload burn-out" = "Replace the meter; check the load and the terminals"
 battery = "Replace the battery"
@@ -30,5 +37,5 @@ def prepare_demo(root: Path, rows: int, seed: int) -> tuple[Workspace, Path]:
     if config.exists() and config.read_text(encoding="utf-8").split("\n")[0] != text.split("\n")[0]:
         raise InputError(f"{root} holds another simulated fleet. Delete it, or use --workspace.")
     config.write_text(text, encoding="utf-8")
-    write_table(simulate(rows, seed).export, workspace.simulated_export)
+    write_table(simulate(rows, seed, FLEET).export, workspace.simulated_export)
     return workspace, config

@@ -1,5 +1,6 @@
 """A simulated fleet of the papers' size and imbalance, whose true probabilities are known."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -7,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from meterdx import schema
+from meterdx.papers import PAPER_ROWS
 from meterdx.scoring.probability import Array, log, softmax
+from meterdx.simulation import tickets
+from meterdx.simulation.phrases import Language
 
 # The papers' six fault types with their counts, then five more for national fleets.
 FAULT_COUNTS = {
@@ -23,11 +27,26 @@ FAULT_COUNTS = {
     "terminal block": 200,
     "firmware": 150,
 }
-PAPER_ROWS = 20_788
 LAST_DAY = date(2025, 12, 31)
 DAYS = 4 * 365
 LIFE = 12 * 365
 DRIFT_DAYS = 45
+# A laboratory's mean days to confirm each type: some are plain to see, some go back to the maker.
+SLOW_LABORATORY = {
+    "overload burn-out": 2,
+    "battery": 7,
+    "pulse sampling": 70,
+    "clock": 14,
+    "communication": 45,
+    "electromechanical": 2,
+    "display": 3,
+    "relay": 10,
+    "memory": 60,
+    "terminal block": 2,
+    "firmware": 30,
+}
+# Delays are gamma distributed with this shape, so they vary by about a third of their mean.
+DELAY_SHAPE = 8
 
 DESIGN = {
     "equipment_type": ["single-phase", "three-phase", "prepaid", "CT-operated", "collector"],
@@ -55,14 +74,32 @@ class Fleet:
     drift: bool = False
     open_share: float = 0.02
     dirty_share: float = 0.005
+    # Adds ticket_number and address.
+    tickets: bool = False
+    # Adds a free text, symptom, in this language.
+    symptoms: Language | None = None
+    alarm_codes: bool = False
+    # Each type's mean days until it is confirmed. These then decide which faults are open, and
+    # `open_share` is the share that is never confirmed.
+    delays: Mapping[str, float] | None = None
+    # Whether an export with delays says when each fault was confirmed.
+    confirmed_date: bool = True
 
 
 @dataclass(frozen=True)
 class Simulation:
     export: pl.DataFrame  # text, oldest fault first
     fault_types: list[str]
-    probabilities: Array  # (rows, fault types): what each row's label was drawn from
+    # (rows, fault types): each row's true chances, given its attributes, symptom and alarm codes
+    probabilities: Array
     defects: pl.DataFrame  # level ("manufacturer" or "batch"), name, fault_type
+    # Each row's real fault_date and fault_type. With delays also its confirmed_date, which may be
+    # after the last day, and is null if it never comes.
+    truth: pl.DataFrame
+
+    def export_on(self, day: date) -> pl.DataFrame:
+        """The export of a fleet with delays as it stood on `day`."""
+        return _known_on(day, self.export, self.truth)
 
 
 def simulate(rows: int = PAPER_ROWS, seed: int = 0, fleet: Fleet | None = None) -> Simulation:
@@ -90,7 +127,43 @@ def simulate(rows: int = PAPER_ROWS, seed: int = 0, fleet: Fleet | None = None) 
             schema.FAULT_TYPE: pl.Series(names).gather(types),
         }
     ).with_columns(pl.col(schema.ASSET).str.zfill(22))
-    return Simulation(_soil(rng, export, fleet), names, probabilities, defects)
+    truth = export.select(pl.col(schema.FAULT_DATE).str.to_date(), schema.FAULT_TYPE)
+    export = _soil(rng, export, fleet)
+
+    # Each option draws from a stream of its own, so that none changes another's columns.
+    places, remarks, alarms, laboratory = rng.spawn(4)
+    if fleet.tickets:
+        address = tickets.addresses(places, rows, fleet.symptoms or "en")
+        export.insert_column(0, tickets.ticket_numbers(rows).alias(schema.TICKET))
+        export = export.with_columns(address.alias(tickets.ADDRESS))
+    said = {}
+    if fleet.symptoms:
+        said[tickets.SYMPTOM] = tickets.symptoms(remarks, types, names, fleet.symptoms)
+    if fleet.alarm_codes:
+        said[tickets.ALARM_CODES] = tickets.alarm_codes(alarms, types, names)
+    for name, (text, likelihoods) in said.items():
+        export = export.with_columns(text.alias(name))
+        probabilities = softmax(log(probabilities) + likelihoods)
+    if fleet.delays:
+        means = np.array([fleet.delays[name] for name in names])[types]
+        truth = truth.with_columns(_confirmation(laboratory, means, fleet.open_share))
+        if fleet.confirmed_date:
+            export = export.with_columns(truth[schema.CONFIRMED_DATE])
+        export = _known_on(LAST_DAY, export, truth)
+    return Simulation(export, names, probabilities, defects, truth)
+
+
+def _confirmation(rng: np.random.Generator, mean_days: Array, never: float) -> pl.Expr:
+    days = pl.Series(rng.gamma(DELAY_SHAPE, mean_days / DELAY_SHAPE).round().astype(int))
+    comes = pl.Series(rng.random(len(days)) >= never)
+    day = pl.col(schema.FAULT_DATE) + pl.duration(days=days)
+    return pl.when(comes).then(day).alias(schema.CONFIRMED_DATE)
+
+
+def _known_on(day: date, export: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
+    verdicts = [name for name in (schema.FAULT_TYPE, schema.CONFIRMED_DATE) if name in export]
+    known = pl.when(pl.col(schema.CONFIRMED_DATE) <= day).then(pl.col(verdicts).cast(pl.String))
+    return export.with_columns(truth.select(known)).filter(truth[schema.FAULT_DATE] <= day)
 
 
 def _uneven(rng: np.random.Generator, levels: int, size: int) -> Array:

@@ -5,6 +5,7 @@ python3 scripts/start.py test [options of pytest]
 """
 
 import hashlib
+import importlib.util
 import subprocess
 import sys
 import venv
@@ -32,11 +33,26 @@ def install(target: str) -> None:
     done.touch()
 
 
+def check_this_machine() -> None:
+    """Before the minutes that installing takes."""
+    if not (3, 11) <= sys.version_info < (3, 14):
+        sys.exit(f"meterdx needs Python 3.11, 3.12 or 3.13, and this is {sys.version.split()[0]}.")
+    if not importlib.util.find_spec("ensurepip"):
+        sys.exit("This Python cannot make a virtual environment: `apt-get install python3-venv`.")
+    sys.path.insert(0, str(ROOT))
+    from meterdx.errors import MeterdxError
+    from meterdx.system.machine import require_openmp
+
+    try:
+        require_openmp()
+    except MeterdxError as error:
+        sys.exit(str(error))
+
+
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("meterdx needs Python 3.11 or newer.")
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
     target, command = COMMANDS[sys.argv[1]]
+    check_this_machine()
     install(target)
     sys.exit(subprocess.call([*command, *sys.argv[2:]], cwd=ROOT))

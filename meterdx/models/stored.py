@@ -1,5 +1,6 @@
 """Runs a stored model with ONNX Runtime, without the library that trained it."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ BATCH = 256
 
 class StoredModel:
     def __init__(self, folder: Path, threads: int = 1) -> None:
+        # Read on import. Without it, ONNX Runtime stores a device id and reports to Microsoft.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime  # here, so that the flow does not hold it while the trainers run
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3

@@ -25,7 +25,17 @@ Progress = Callable[[str], None]
 MARK = "\x1emeterdx "
 # A process that uses no CPU for this long is hung.
 STALL_SECONDS = 60.0
+# A longer gap between two looks at a process means that the watcher was suspended with it.
+GAP_SECONDS = 2.0
+UNWANTED = "the run that asked for it has ended"
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+LIBRARY_VARIABLES = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "KERAS_BACKEND": "tensorflow",
+    # Keras would otherwise read and write a settings file in the user's home.
+    "KERAS_HOME": os.devnull,
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 PR_SET_PDEATHSIG = 1
 
 
@@ -69,8 +79,7 @@ def run_isolated(
 
     The process is ended as soon as it is no longer `wanted`.
     """
-    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
-    environment |= {"TF_CPP_MIN_LOG_LEVEL": "3", "KERAS_BACKEND": "tensorflow"}
+    environment = os.environ | LIBRARY_VARIABLES | dict.fromkeys(THREAD_VARIABLES, str(threads))
     log.parent.mkdir(parents=True, exist_ok=True)
     said: dict[str, Any] = {}
     with (
@@ -118,19 +127,23 @@ class _Watch:
     verdict: str = ""
 
     def run(self) -> None:
-        started = busy_at = time.monotonic()
-        used = 0.0
+        """Its clock stands still while the process is suspended, as by Ctrl-Z or a paused VM."""
+        looked = time.monotonic()
+        clock = busy_at = used = 0.0
         with suppress(psutil.Error):
             while not self.done.wait(0.05):
-                clock, cpu = time.monotonic(), sum(self.process.cpu_times()[:2])
+                before, looked = looked, time.monotonic()
+                if self.process.status() != psutil.STATUS_STOPPED:
+                    clock += min(looked - before, GAP_SECONDS)
+                cpu = sum(self.process.cpu_times()[:2])
                 self.peak_mb = max(self.peak_mb, round(self.process.memory_info().rss / 2**20, 1))
-                self.cpu_percent = round(100 * cpu / (clock - started), 1)
+                self.cpu_percent = round(100 * cpu / clock, 1) if clock else 0.0
                 if cpu > used + 0.5:
                     used, busy_at = cpu, clock
-                if clock - busy_at > STALL_SECONDS or clock - started > self.deadline:
-                    self.verdict = f"its process hung and was ended after {clock - started:.0f} s"
+                if clock - busy_at > STALL_SECONDS or clock > self.deadline:
+                    self.verdict = f"its process hung and was ended after {clock:.0f} s"
                 elif not self.wanted():
-                    self.verdict = "the run that asked for it has ended"
+                    self.verdict = UNWANTED
                 if self.verdict:
                     self.process.kill()
 

@@ -156,7 +156,7 @@ def simulate(rows: int = PAPER_ROWS, seed: int = 0, fleet: Fleet | None = None) 
 def _confirmation(rng: np.random.Generator, mean_days: Array, never: float) -> pl.Expr:
     days = pl.Series(rng.gamma(DELAY_SHAPE, mean_days / DELAY_SHAPE).round().astype(int))
     comes = pl.Series(rng.random(len(days)) >= never)
-    day = pl.col(schema.FAULT_DATE) + pl.duration(days=days)
+    day = pl.col(schema.FAULT_DATE) + pl.duration(days=pl.lit(days))
     return pl.when(comes).then(day).alias(schema.CONFIRMED_DATE)
 
 

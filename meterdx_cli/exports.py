@@ -38,7 +38,8 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Show how exports would be read: columns, counts and rejected rows. Stores nothing."""
-    from meterdx.exports import check_table_path, find_exports, write_table
+    from meterdx.exports import check_table_path, find_exports, kinds_of, write_table
+    from meterdx.exports.values import on_distinct, tidy
     from meterdx.history import preview
     from meterdx.schema import FAULT_TYPE
     from meterdx.settings import load_settings
@@ -51,7 +52,12 @@ def check(
         raise InputError("--records and --rejected name the same file.")
     found = preview(paths, settings)
     if records:
-        write_table(found.accepted.collect(), records)
+        accepted = found.accepted.collect()
+        # In the form that is compared, so that a file which lost its zeros gives the same records.
+        attributes = kinds_of(accepted.columns, settings.columns).categorical
+        write_table(
+            accepted.with_columns(on_distinct(accepted[name], tidy) for name in attributes), records
+        )
     if rejected:
         write_table(found.rejected, rejected)
 

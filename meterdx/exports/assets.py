@@ -32,6 +32,6 @@ def identity(assets: pl.Series) -> pl.Series:
     if not digits:
         grouped = text.str.contains(r"^[0-9]{1,3}(?:[,. ][0-9]{3})+$").fill_null(False)
         text = text.str.replace_all("[,. ]", "").zip_with(grouped, text)
-        text = text.str.replace(r"^'?([0-9]+)(?:\.0)?$", "$1")
+        text = text.str.replace(r"^'?([0-9]+)(?:\.0+)?$", "$1")
     key = text.str.strip_chars_start("0")
     return key.set(unusable.fill_null(False), None)

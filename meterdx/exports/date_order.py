@@ -7,12 +7,16 @@ from meterdx.exports.dates import ORDERS, DateColumn
 
 # One odd value among this many is a slip; more are a second convention.
 SLIP = 10
+# Dates that were rounded to the 1st or the 15th would read, year-first, as this year or earlier.
+RECENT_YEAR = 2015
 
 
-def choose_order(column: DateColumn, others: list[DateColumn], setting: str | None) -> str:
-    """The order that the column shows, else the one that the others show, else the setting's."""
+def choose_order(
+    column: DateColumn, others: list[DateColumn], setting: str | None, remembered: str | None = None
+) -> str:
+    """The order that the column shows, else the others', the setting's or earlier files'."""
     if not column.readings["depends"].any():
-        return ORDERS[0]
+        return setting or ORDERS[0]
     _refuse_half_converted(column)
     possible = _possible(column)
     if setting and setting not in possible:
@@ -42,12 +46,32 @@ def choose_order(column: DateColumn, others: list[DateColumn], setting: str | No
         return possible[0]
     if setting:
         return setting if setting in possible else possible[0]
+    if remembered in possible:
+        return remembered
     choices = " or ".join(f'"{order}"' for order in possible)
     raise InputError(
         f"the dates in column '{column.header}', such as "
         f"'{_example(column, possible[0], rival)}', could be read either way round. "
         f"Set reading.date_order to {choices}."
     )
+
+
+def shown_order(column: DateColumn) -> str | None:
+    possible = _possible(column)
+    return possible[0] if len(possible) == 1 else None
+
+
+def refuse_year_first(column: DateColumn) -> None:
+    """24-Apr-17 is taken for day-first. Not so where that scatters a few recent months widely."""
+    by_day, by_year = (column.readings[order].dt.year() for order in (ORDERS[0], ORDERS[2]))
+    if column.readings["depends"].any() or by_year.null_count() > by_day.null_count():
+        return
+    if by_year.n_unique() + 2 <= by_day.n_unique() and (by_year > RECENT_YEAR).all():
+        raise InputError(
+            f"the dates in column '{column.header}', such as "
+            f"'{_example(column, ORDERS[2], ORDERS[0])}', seem to start with the year. "
+            'Set reading.date_order to "year-first" or "day-first".'
+        )
 
 
 def _possible(column: DateColumn) -> list[str]:

@@ -1,5 +1,6 @@
 """Dates in the spellings that people and databases use, never guessing day from month."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
@@ -17,7 +18,7 @@ CLOCK = (
 )
 WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\(?(?:星期|周)[一二三四五六日天]\)?"
 # Stand-ins that databases write for "no date".
-NO_DATE = r"^(?:none|unknown|未知|无|[01]|[0/.-]+|1900\D0?1\D0+|(?:0001|1753)\D0?1\D0?1)$"
+NO_DATE = r"^(?:none|unknown|未知|无|\?[?/.-]*|[01]|[0/.-]+|1900\D0?1\D0+|(?:0001|1753)\D0?1\D0?1)$"
 STAND_INS = [date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(9999, 12, 31)]
 ORDERS = ("day-first", "month-first", "year-first")
 
@@ -35,6 +36,12 @@ class DateColumn:
     readings: pl.DataFrame
     codes: pl.Series
     minutes: pl.Series
+
+    @property
+    def shape(self) -> str:
+        """How the first date that could be misread is laid out, such as "9/9/9999"."""
+        first = next(iter(self.readings.filter("depends")["text"].head(1)), "")
+        return re.sub(r"\d+", lambda digits: "9999" if len(digits[0]) == 4 else "9", first)
 
     def read(self, order: str) -> tuple[pl.Series, pl.Series]:
         """Each row's date, and whether its cell is blank."""
@@ -112,6 +119,10 @@ def _read_days(spellings: pl.Series, today: date, rough: bool) -> pl.DataFrame:
     if rough:
         text = text.str.replace(r"^((?:18|19|20)\d\d)(?:年|\.0)?$", "$1-1")
         text = text.str.replace(r"^(\d{4})[-/.年](\d\d?)月?$", "$1-$2-1")
+        text = text.str.replace(r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(?:\.0)?$", "$1-$2-1")
+        text = text.str.replace(r"^(\d{4})[-/. ]+m(\d\d?)$", "$1-$2-1")
+        text = text.str.replace(r"^(\d\d?)[-/.](\d{4})$", "$2-$1-1")
+        text = text.str.replace(r"^(m\d\d?)[-/., ']+(\d\d|\d{4})$", "1 $1 $2")
     text = text.str.replace(
         r"^((?:18|19|20)\d\d)(\d\d)(\d\d)(?:\.0+|[ t]?(\d\d)(\d\d)(?:\d\d)?)?$", "$1-$2-$3@$4$5"
     )
@@ -137,11 +148,17 @@ def _read_days(spellings: pl.Series, today: date, rough: bool) -> pl.DataFrame:
     blank = pl.col("text").str.contains(NO_DATE) | stand_in
     clock = pl.col("clock").cast(pl.Int32, strict=False)
     by_year = pl.when(by_year <= today, c.str.len_bytes() == 2).then(by_year)
+    # 24-Apr-17 is day-first, as Oracle writes it, unless the order is known to be year-first.
+    named = b.str.starts_with("m") & a.str.contains(r"^\d\d$") & c.str.contains(r"^\d\d$")
+    varies = (depends, depends, depends | named)
     return frame.select(
         *(
-            pl.when(blank).then(None).when(depends).then(reading).otherwise(settled).alias(order)
-            for order, reading in zip(ORDERS, (by_day, by_month, by_year), strict=True)
+            pl.when(blank).then(None).when(where).then(reading).otherwise(settled).alias(order)
+            for order, where, reading in zip(
+                ORDERS, varies, (by_day, by_month, by_year), strict=True
+            )
         ),
+        "text",
         depends=depends & ~blank,
         blank=blank,
         minute=pl.coalesce(

@@ -1,11 +1,13 @@
 """CSV and its relatives: their separator, their header, and which rows fit it."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports import limits
+from meterdx.exports.conventions import Conventions, form_of, recall
 from meterdx.exports.headers import find_header
 from meterdx.exports.splitting import WIDTH, split_cells, split_rows
 from meterdx.exports.table import RAGGED, Table, positions
@@ -18,14 +20,18 @@ HEAD_BYTES = 256 * 1024
 LONE_RETURN = rb"\r(?=[^\n])"
 
 
-def read_delimited(data: bytes, settings: Settings) -> Table:
-    data, encoding = as_utf8(data, settings.reading.encoding)
+def read_delimited(data: bytes, settings: Settings, remembered: Sequence[Conventions]) -> Table:
+    head = data[:HEAD_BYTES]
+    text = as_utf8(
+        data, settings.reading.encoding, lambda: _recall_encoding(head, settings, remembered)
+    )
+    data = text.utf8
     if not re.search(rb"\S", data):
         raise InputError("it is empty.")
     if (zero := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, zero) + 1
         raise InputError(f"it holds binary data: line {line} has a NUL character.")
-    if re.match(rb"\s*(?:<[?!a-zA-Z]|\{\s*\"|\[\s*\{|%PDF)", data):
+    if re.match(rb"\s*(?:<[?!a-zA-Z]|\{\s*\"|\[\s*\{|%PDF|MIME-Version:)", data):
         raise InputError("it is HTML, XML, JSON or PDF inside. Save it as CSV or xlsx.")
     if re.search(LONE_RETURN, data[:HEAD_BYTES]):
         data = re.sub(LONE_RETURN, b"\n", data.replace(b"\r\r\n", b"\n"))
@@ -33,17 +39,27 @@ def read_delimited(data: bytes, settings: Settings) -> Table:
     separator, rows, at, line = _find_layout(data[:HEAD_BYTES].decode(errors="ignore"), settings)
     header = rows[at]
     limits.check_shape(0, len(header))
-    try:
-        cells = split_cells(data, separator, len(header), line)
-    except UnicodeDecodeError as error:
-        raise InputError(f"it is not UTF-8 throughout ({error.reason}).") from None
+    cells = split_cells(data, separator, len(header), line)
     return Table(
         header=tuple(cell.strip() for cell in header),
         cells=_mark_ragged(cells, header),
         titles=tuple("".join(row) for row in rows[:at]),
         separator=separator,
-        notes=() if encoding == "utf_8" else (f"The text was read as {encoding}.",),
+        notes=text.notes,
+        encoding=text.shown,
     )
+
+
+def _recall_encoding(
+    head: bytes, settings: Settings, remembered: Sequence[Conventions]
+) -> str | None:
+    """The encoding under which this file has the form of the earlier files in that encoding."""
+    for encoding in sorted({each.encoding for each in remembered if each.encoding}):
+        separator, rows, at, _ = _find_layout(head.decode(encoding, "replace"), settings)
+        form = form_of(rows[at], separator)
+        if recall(form, remembered, partly=True).encoding == encoding:
+            return encoding
+    return None
 
 
 def _find_layout(head: str, settings: Settings) -> tuple[str, list[list[str]], int, int]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from meterdx.errors import InputError
 from meterdx.exports import limits
+from meterdx.exports.conventions import Conventions
 from meterdx.exports.delimited import read_delimited
 from meterdx.exports.frames import read_parquet
 from meterdx.exports.table import Table
@@ -76,14 +77,16 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{error.strerror or error}.") from None
 
 
-def read_tables(data: bytes, settings: Settings) -> list[Table]:
+def read_tables(
+    data: bytes, settings: Settings, remembered: Sequence[Conventions] = ()
+) -> list[Table]:
     if data.startswith(b"\x1f\x8b"):
         data = _unzip(data)
     if data.startswith(WORKBOOK_MARKS):
         return read_workbook(data, settings)
     if data.startswith(b"PAR1"):
-        return [read_parquet(data)]
-    return [read_delimited(data, settings)]
+        return [read_parquet(data, settings.reading)]
+    return [read_delimited(data, settings, remembered)]
 
 
 def _unzip(data: bytes) -> bytes:

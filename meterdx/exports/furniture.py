@@ -16,9 +16,11 @@ FOOTER = (
 )
 
 
-def drop_furniture(table: Table, taken: dict[str, int], columns: Columns) -> pl.DataFrame:
-    """Only a row without a fault date can go, so no record is ever taken for furniture."""
-    dates = table.column(taken[FAULT_DATE])
+def drop_furniture(
+    table: Table, taken: dict[str, int], columns: Columns, anchor: str = FAULT_DATE
+) -> pl.DataFrame:
+    """Only a row with no date in the `anchor` column can go, so no record is taken for it."""
+    dates = table.column(taken[anchor])
     # Text that sorts between the digits starts with one, and most files have nothing else.
     least, most = str(dates.min()), str(dates.max())
     if table.in_memory or (not dates.has_nulls() and least >= "0" and most < ":"):
@@ -30,13 +32,13 @@ def drop_furniture(table: Table, taken: dict[str, int], columns: Columns) -> pl.
     plain = text.str.contains(BLANK_OR_RULE) | spaced.str.contains(FOOTER)
     lines = [undated.filter(plain | text.is_in(list(table.titles)))[LINE]]
 
-    spellings = [key(table.header[taken[FAULT_DATE]]), *KEYS[FAULT_DATE]]
+    spellings = [key(table.header[taken[anchor]]), *KEYS[anchor]]
     keys = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]+", "")
     suspects = undated.filter(keys.str.contains_any(spellings))
     kinds = suspects.group_by(names, maintain_order=True).agg(LINE).head(limits.HEADER_ROWS)
     for *row, repeats in kinds.iter_rows():
         named = recognised(row, columns)
-        if FAULT_DATE not in named or len(named) < 2:
+        if anchor not in named or len(named) < 2:
             continue
         for name, at in taken.items():
             if name in named and name not in recognised([row[at]], columns):

@@ -184,10 +184,14 @@ def find_header(rows: Sequence[Sequence[str | None]], columns: Columns) -> tuple
 
 
 def assign(
-    table: Table, columns: Columns, needed: Iterable[str], fallback: Mapping[str, str]
+    table: Table,
+    columns: Columns,
+    needed: Iterable[str],
+    fallback: Mapping[str, str],
+    wanted: Sequence[Wanted] | None = None,
 ) -> dict[str, int]:
     """The position of each record column that the table has."""
-    wanted = wanted_columns(columns)
+    wanted = wanted or wanted_columns(columns)
     spellings = [_spellings(header) for header in table.header]
     given = {key(header) for role in ROLES if (header := getattr(columns, role))}
     taken: dict[str, int] = {}

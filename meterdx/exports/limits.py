@@ -32,5 +32,9 @@ def check_shape(rows: int, columns: int) -> None:
         raise InputError(f"it has more than {MAX_COLUMNS} columns. Export fewer.")
     if rows > MAX_ROWS:
         raise InputError(f"it has more than {MAX_ROWS:,} rows. Split it into several files.")
-    if rows * columns > MAX_CELLS:
+    check_cells(rows * columns)
+
+
+def check_cells(cells: int) -> None:
+    if cells > MAX_CELLS:
         raise InputError(f"it has more than {MAX_CELLS:,} cells. Split it into several files.")

@@ -12,20 +12,17 @@ def read_numbers(
     """Null where a cell is blank, not a number or not finite."""
 
     def parse(distinct: pl.Series) -> pl.Series:
-        text = plain(distinct).str.replace("−", "-").str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
-        text = text.str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
-        point, comma = _parse(text, ".", ","), _parse(text, ",", ".")
+        text, point, comma = _readings(distinct)
         unclear = text.filter(point != comma)
         if unclear.is_empty():
             return point.fill_null(comma)
-        says_point = (point.is_not_null() & comma.is_null()).any()
-        says_comma = (comma.is_not_null() & point.is_null()).any()
-        if says_point != says_comma:
-            return point if says_point else comma
+        marks = _marks(point, comma)
+        if len(marks) == 1:
+            return point if marks == ["point"] else comma
         if decimal:
             return point.fill_null(comma) if decimal == "point" else comma.fill_null(point)
         # Semicolons are the mark of a locale in which 1.234 is over a thousand.
-        if not says_comma and separator != ";" and not unclear.str.contains(",").any():
+        if not marks and separator != ";" and not unclear.str.contains(",").any():
             return point
         raise InputError(
             f"in column '{header}', '{unclear[0]}' could have a decimal mark or a thousands "
@@ -33,6 +30,27 @@ def read_numbers(
         )
 
     return on_distinct(values, parse)
+
+
+def shown_decimal(values: pl.Series) -> str | None:
+    """The decimal mark, if some values can have only that one and none only the other."""
+    marks = _marks(*_readings(values.filter(values.str.contains("[.,．，]")).unique())[1:])
+    return marks[0] if len(marks) == 1 else None
+
+
+def _readings(values: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    text = plain(values).str.replace("−", "-").str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
+    text = text.str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
+    # SAP puts the minus last, and accountants write brackets.
+    text = text.str.replace(r"^(?:([\d.,]+) ?-|\(([\d.,]+)\))$", "-${1}${2}")
+    return text, _parse(text, ".", ","), _parse(text, ",", ".")
+
+
+def _marks(point: pl.Series, comma: pl.Series) -> list[str]:
+    rivals = {"point": (point, comma), "comma": (comma, point)}
+    return [
+        mark for mark, (own, other) in rivals.items() if (own.is_not_null() & other.is_null()).any()
+    ]
 
 
 def _parse(text: pl.Series, mark: str, grouping: str) -> pl.Series:

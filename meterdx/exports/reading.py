@@ -1,8 +1,7 @@
 """From an export's cells to its rows, each accepted, open, duplicate or rejected."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -11,19 +10,16 @@ import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports import limits
-from meterdx.exports.assets import read_assets
-from meterdx.exports.date_order import choose_order
-from meterdx.exports.dates import DateColumn, latest_today, read_dates
+from meterdx.exports.columns import MINUTE, Cells, read_columns
+from meterdx.exports.conventions import Conventions, form_of, recall
+from meterdx.exports.dates import latest_today
 from meterdx.exports.files import display_name, read_bytes, read_tables, refusing
 from meterdx.exports.frames import from_frame
 from meterdx.exports.furniture import drop_furniture
 from meterdx.exports.headers import Wanted, assign, wanted_columns
-from meterdx.exports.numbers import read_numbers
 from meterdx.exports.table import RAGGED, Table
-from meterdx.exports.values import read_text, unify, unwrap, verbatim
+from meterdx.exports.values import unwrap
 from meterdx.exports.verdicts import (
-    NO_FAULT_DATE,
-    NO_SERVICE_DATE,
     REASON,
     STATUS,
     STATUSES,
@@ -43,10 +39,9 @@ from meterdx.schema import (
 )
 from meterdx.settings import Settings
 
-# The fault's minute of the day, which keeps apart two faults of one asset on one date.
-MINUTE = "_minute"
+__all__ = ["ALWAYS", "MINUTE", "Export", "Terms", "interpret", "read_export", "terms_for"]
+
 ALWAYS = (ASSET, OPERATION_DATE, FAULT_DATE, FAULT_TYPE)
-READERS = {"identifier": read_assets, "text": read_text, "kept": verbatim}
 
 
 @dataclass(frozen=True)
@@ -62,6 +57,9 @@ class Export:
     headers: dict[str, str]
     ignored: list[str]
     notes: list[str]
+    # What the file itself showed of how it is written, and what earlier files said of its form.
+    shown: Conventions
+    recalled: Conventions
 
     @cached_property
     def written(self) -> pl.DataFrame:
@@ -77,6 +75,9 @@ class Terms:
     strict: bool
     today: date = field(default_factory=latest_today)
     headers: Mapping[str, str] = field(default_factory=dict)
+    remembered: Sequence[Conventions] = ()
+    # Whether a row with a ticket number may do without a fault date.
+    by_ticket: bool = False
 
 
 def read_export(
@@ -85,98 +86,121 @@ def read_export(
     *,
     diagnosing: bool = False,
     required: Sequence[str] = (),
+    supplied: Collection[str] = (),
+    remembered: Sequence[Conventions] = (),
 ) -> Export:
     """Read a file or a frame, refusing one that lacks any of the `required` record columns.
 
     When diagnosing, no fault type is needed and no number of problem rows refuses the file.
+    Columns that are `supplied` from elsewhere are never needed.
     """
-    terms = terms_for(settings, required, diagnosing=diagnosing)
+    terms = terms_for(settings, required, diagnosing=diagnosing, supplied=supplied)
     name = "the table" if isinstance(source, pl.DataFrame) else display_name(Path(source).name)
     with refusing(name):
         if isinstance(source, pl.DataFrame):
-            tables = [from_frame(source)]
+            tables = [from_frame(source, settings.reading)]
         else:
-            tables = read_tables(read_bytes(Path(source)), settings)
-        return interpret(name, tables, settings, terms)
+            tables = read_tables(read_bytes(Path(source)), settings, remembered)
+        return interpret(name, tables, settings, replace(terms, remembered=remembered))
 
 
-def terms_for(settings: Settings, required: Sequence[str], *, diagnosing: bool = False) -> Terms:
-    named = [
-        each.name
-        for each in wanted_columns(settings.columns)
-        if each.named and each.kind != "kept" and each.name not in (TICKET, CONFIRMED_DATE)
-    ]
+def terms_for(
+    settings: Settings,
+    required: Sequence[str],
+    *,
+    diagnosing: bool = False,
+    supplied: Collection[str] = (),
+) -> Terms:
     if diagnosing:
-        return Terms([FAULT_DATE, *(name for name in required if name != FAULT_TYPE)], strict=False)
-    # A column that the settings have dropped is no longer asked for, whoever used it before.
-    kept = {each.name for each in wanted_columns(settings.columns) if not each.dispensable}
-    return Terms([FAULT_DATE, FAULT_TYPE, *named, *(n for n in required if n in kept)], strict=True)
+        needed = [name for name in required if name != FAULT_TYPE]
+    else:
+        # A column that the settings have dropped is no longer asked for, whoever used it before.
+        needed = [FAULT_TYPE] + [
+            each.name
+            for each in wanted_columns(settings.columns)
+            if (each.named or each.name in required)
+            and each.kind != "kept"
+            and each.name not in (TICKET, CONFIRMED_DATE)
+        ]
+    return Terms([FAULT_DATE, *(name for name in needed if name not in supplied)], not diagnosing)
 
 
 def interpret(name: str, tables: Sequence[Table], settings: Settings, terms: Terms) -> Export:
-    cells, headers, ignored = _gather(name, tables, settings, terms)
+    cells, ignored = _gather(name, tables, settings, terms)
+    headers = cells.headers
     wanted = [
         each
         for each in wanted_columns(settings.columns)
         if each.name in headers or each.named or each.name in ALWAYS
     ]
-    absent = [each.name for each in wanted if each.name not in headers]
-    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    rows, remarks = _read_values(cells, wanted, headers, tables[0].separator, settings, terms)
-    # A date of confirmation is compared as written, with its time of day.
-    others = cells.select(
-        pl.selectors.starts_with("_other_")
-        | pl.selectors.by_name(CONFIRMED_DATE, require_all=False)
+    absent = [each for each in wanted if each.name not in headers]
+    frame = cells.frame.with_columns(pl.lit(None, pl.String).alias(each.name) for each in absent)
+    recalled = _recall(tables[0], headers, terms)
+    values = read_columns(
+        replace(cells, frame=frame), wanted, settings, recalled, terms.today, strict=terms.strict
     )
+    rows = frame.select(FILE, LINE, RAGGED).with_columns(values.columns)
+    # A date of confirmation is compared as written, with its time of day.
+    others = frame.select(pl.col(f"^(_other_.*|{CONFIRMED_DATE})$"))
     compared = rows.select(*(each.name for each in wanted), MINUTE).with_columns(others)
-    rows = judge(rows, compared, terms.today)
+    rows = judge(rows, compared, terms.today, by_ticket=terms.by_ticket)
     counts = {status: int((rows[STATUS] == status).sum()) for status in STATUSES}
     tally = rows[REASON].drop_nulls().value_counts()
     reasons = dict(tally.sort("count", REASON, descending=True).rows())
     if terms.strict:
-        refuse_unusable(rows, reasons, cells)
-    notes = [note for table in tables for note in table.notes] + remarks
-    notes += [
-        f"It has no column '{each.header}'."
-        for each in wanted
-        if each.header and each.name in absent
-    ]
+        refuse_unusable(rows, reasons, frame)
+    notes = [note for table in tables for note in table.notes] + values.notes
+    notes += [f"It has no column '{e.header}'." for e in absent if e.header and e.kind == "kept"]
     for each in wanted:
         if each.name in headers and (each.numeric or each.name == OPERATION_DATE):
             notes += note_unreadable(
-                rows, cells[each.name], headers[each.name], strict=terms.strict
+                rows, frame[each.name], headers[each.name], strict=terms.strict
             )
     return Export(
         name=name,
         rows=rows.select(*(each.name for each in wanted), FILE, LINE, STATUS, REASON),
-        cells=cells.select(each.name for each in wanted),
+        cells=frame.select(each.name for each in wanted),
         minutes=rows[MINUTE],
         counts={"rows": rows.height, **counts},
         reasons=reasons,
         headers=headers,
         ignored=ignored,
         notes=notes,
+        shown=replace(values.shown, encoding=tables[0].encoding),
+        recalled=recalled,
     )
+
+
+def _recall(table: Table, used: Mapping[str, str], terms: Terms) -> Conventions:
+    """A file to learn from must have an earlier one's very columns. One to diagnose need not."""
+    form = form_of(table.header, table.separator)
+    if table.in_memory:
+        return recall(Conventions(), terms.remembered)
+    if terms.strict:
+        return recall(form, terms.remembered)
+    found = recall(form_of(used.values(), table.separator), terms.remembered, partly=True)
+    return replace(found, headers=form.headers)
 
 
 def _gather(
     name: str, tables: Sequence[Table], settings: Settings, terms: Terms
-) -> tuple[pl.DataFrame, dict[str, str], list[str]]:
-    """The tables' data rows as one frame, with record columns under their record names."""
+) -> tuple[Cells, list[str]]:
+    """The tables' data rows as one frame, and the headers of the columns that are not used."""
     frames = []
     headers: dict[str, str] = {}
     ignored: dict[str, None] = {}
+    typed: set[str] = set()
     for table in tables:
         taken = assign(table, settings.columns, terms.needed, terms.headers)
         others = [at for at in range(len(table.header)) if at not in taken.values()]
         headers |= {column: table.header[at] for column, at in taken.items()}
         ignored |= {table.header[at]: None for at in others if table.header[at]}
+        typed |= {column for column, at in taken.items() if at in table.typed}
         label = f"{name} [{table.sheet}]" if len(tables) > 1 else name
-        cells = drop_furniture(table, taken, settings.columns)
-        prose = [
-            each.name for each in wanted_columns(settings.columns) if each.kind in ("text", "kept")
-        ]
-        _check_lengths(cells.drop({str(taken[name]) for name in prose if name in taken}), table)
+        anchor = FAULT_DATE if FAULT_DATE in taken else TICKET
+        cells = drop_furniture(table, taken, settings.columns, anchor)
+        used = {taken[w.name]: w for w in wanted_columns(settings.columns) if w.name in taken}
+        _check_cells(cells, table, used)
         frames.append(
             cells.select(
                 pl.col(LINE).cast(pl.Int64),
@@ -186,75 +210,21 @@ def _gather(
                 *(pl.col(str(at)).alias(f"_other_{at}") for at in others),
             )
         )
-    return pl.concat(frames, how="diagonal"), headers, list(ignored)
+    return Cells(pl.concat(frames, how="diagonal"), headers, frozenset(typed)), list(ignored)
 
 
-def _check_lengths(cells: pl.DataFrame, table: Table) -> None:
-    sizes = cells.lazy().select(pl.col(pl.String).str.len_bytes().max())
+def _check_cells(cells: pl.DataFrame, table: Table, used: Mapping[int, Wanted]) -> None:
+    for at, each in used.items():
+        if (cause := table.unreadable.get(str(at))) and not each.dispensable:
+            raise InputError(f"column '{table.header[at]}' {cause}")
+    short = [str(at) for at, each in used.items() if each.kind not in ("text", "kept")]
+    sizes = cells.lazy().select(pl.col(short).str.len_bytes().max())
     longest = sizes.collect().row(0, named=True)
-    for at in (at for at, size in longest.items() if (size or 0) > limits.MAX_CELL_LENGTH):
-        lines = cells.filter(pl.col(at).str.len_chars() > limits.MAX_CELL_LENGTH)[LINE]
+    for name in (name for name, size in longest.items() if (size or 0) > limits.MAX_CELL_LENGTH):
+        lines = cells.filter(pl.col(name).str.len_chars() > limits.MAX_CELL_LENGTH)[LINE]
         if len(lines):
             raise InputError(
                 f"line {lines[0]} has a cell of more than {limits.MAX_CELL_LENGTH:,} characters "
-                f"in column '{table.header[int(at)][:40]}'. A quote may have been left open."
+                f"in column '{table.header[int(name)][:40]}'. If it is free text, name it in "
+                "columns.text."
             )
-
-
-def _read_values(
-    cells: pl.DataFrame,
-    wanted: list[Wanted],
-    headers: dict[str, str],
-    separator: str | None,
-    settings: Settings,
-    terms: Terms,
-) -> tuple[pl.DataFrame, list[str]]:
-    def read(each: Wanted) -> pl.Series:
-        if each.numeric:
-            header = headers.get(each.name, each.name)
-            return read_numbers(cells[each.name], header, separator, settings.reading.decimal)
-        return READERS.get(each.kind, unify)(cells[each.name])
-
-    def read_date(name: str) -> DateColumn:
-        rough = name == OPERATION_DATE
-        return read_dates(cells[name], headers.get(name, name), terms.today, rough=rough)
-
-    dates = (FAULT_DATE, OPERATION_DATE)
-    # Polars works on one series with one core, and releases the interpreter meanwhile.
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        pending = pool.map(read_date, dates)
-        values = list(pool.map(read, (each for each in wanted if each.kind != "date")))
-        faults, services = pending
-    order = settings.reading.date_order
-    fault, no_fault = faults.read(choose_order(faults, [services], order))
-    service, no_service = services.read(choose_order(services, [faults], order))
-    notes = []
-    if CONFIRMED_DATE in cells:
-        column = read_date(CONFIRMED_DATE)
-        confirmed, notes = _read_confirmations(column, [faults, services], fault, order, terms)
-        values.append(confirmed.alias(CONFIRMED_DATE))
-    return cells.select(FILE, LINE, RAGGED).with_columns(
-        *values,
-        fault.alias(FAULT_DATE),
-        faults.minutes.alias(MINUTE),
-        no_fault.alias(NO_FAULT_DATE),
-        service.alias(OPERATION_DATE),
-        no_service.alias(NO_SERVICE_DATE),
-    ), notes
-
-
-def _read_confirmations(
-    column: DateColumn, others: list[DateColumn], fault: pl.Series, order: str | None, terms: Terms
-) -> tuple[pl.Series, list[str]]:
-    """A record is whole without this date, so no trouble with it rejects a row or an export."""
-    try:
-        dates, blank = column.read(choose_order(column, others, order))
-    except InputError as error:
-        return fault.clear(len(fault)), [f"No date of confirmation is used: {error}"]
-    dates = dates.set(((dates < fault) | (dates > terms.today)).fill_null(False), None)
-    if lost := (dates.is_null() & ~blank).sum():
-        return dates, [
-            f"{lost:,} of the cells in column '{column.header}' hold no date between the fault "
-            "and today. They count as unknown."
-        ]
-    return dates, []

@@ -1,6 +1,6 @@
 """An export's cells as text, before any of them is given a meaning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -20,6 +20,12 @@ class Table:
     # A frame has no titles or blank lines, and its caller counts on a row out for each row in.
     in_memory: bool = False
     notes: tuple[str, ...] = ()
+    # The encoding, if the text showed it.
+    encoding: str | None = None
+    # Positions of the columns that held numbers, whose decimal mark is therefore a point.
+    typed: tuple[int, ...] = ()
+    # By position: why a column's values could not be had. It matters only if the column is used.
+    unreadable: dict[str, str] = field(default_factory=dict)
 
     def column(self, position: int) -> pl.Series:
         return self.cells[str(position)]

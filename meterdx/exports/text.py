@@ -1,48 +1,76 @@
 """Bytes of any usual encoding as UTF-8."""
 
-import math
+import codecs
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from meterdx.errors import InputError
 
-NARROW = ["utf_8", "gb18030", "cp1252"]
-WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
-SAMPLE_BYTES = 1024**2
+ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5 cp949 cp1252 cp1250"
+SAMPLE_BYTES = 256 * 1024
+# In Chinese encodings, the later bytes of a character can look like digits and marks.
+BETWEEN_WORDS = rb"[,;\t\r\n]|(?<![\x80-\xff])[\d|^~\x01/:.-]+"
+# chardet's confidence. Exports are not prose, so even its right guesses are mostly under 0.2.
+DOUBTED, SHOWN, CERTAIN = 0.005, 0.04, 0.8
+# A database that cuts text to length spoils a character here and there. A wrong encoding, most.
+CUT_SHARE = 0.1
 
 
-def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The text, and the encoding that it was in. Text that is UTF-8 already is not copied."""
-    from charset_normalizer import from_bytes
+@dataclass(frozen=True)
+class Text:
+    utf8: bytes
+    # The encoding, if the bytes themselves showed it.
+    shown: str | None
+    notes: tuple[str, ...]
 
-    if encoding is None:
-        sample = _sample(data)
-        # Codes and symbols look like noise to the library, which is right only about binary data.
-        encodings, noise = (NARROW + WIDE, 0.2) if b"\0" in sample else (NARROW, math.inf)
-        matches = from_bytes(
-            sample, cp_isolation=encodings, threshold=noise, preemptive_behaviour=False
-        )
-        # Other encodings are almost never valid UTF-8 by chance.
-        match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
-        if match is None:
-            raise InputError(
-                "it is binary data, or text in none of UTF-8, UTF-16, GB18030 and Windows-1252. "
-                "If it is text, name its encoding in reading.encoding."
-            )
-        encoding = match.encoding
-    try:
-        utf8 = data if encoding == "utf_8" else data.decode(encoding).encode()
-    except UnicodeError as error:
+
+def as_utf8(data: bytes, setting: str | None, recall: Callable[[], str | None]) -> Text:
+    """`recall` gives the encoding of earlier exports of this form."""
+    if not (sample := _sample(data)):
+        return Text(data, None, ())
+    import chardet
+
+    guess = chardet.detect(sample, include_encodings=ENCODINGS.split(), no_match_encoding=None)
+    confidence = guess["confidence"] if guess["encoding"] else 0
+    known = setting or recall()
+    # A word or two of Chinese can be valid UTF-8 by chance.
+    outranks = confidence >= CERTAIN and len(sample) > 8 if setting else confidence >= SHOWN
+    chosen = known if known and not outranks else guess["encoding"]
+    if chosen is None or (not known and confidence < DOUBTED):
         raise InputError(
-            f"it is not {encoding} throughout ({error}). See reading.encoding."
-        ) from None
-    return utf8.removeprefix("\ufeff".encode()), encoding
+            "it is binary data, or text whose encoding is in doubt. If it is text, name its "
+            'encoding in reading.encoding, such as "gb18030", "cp1252" or "utf-8".'
+        )
+    encoding = codecs.lookup(chosen).name
+    notes = [] if encoding.startswith("utf-8") else [f"The text was read as {encoding}."]
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "ignore").count("\n") + 1
+        text = data.decode(encoding, "replace")
+        cut, foreign = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+        if cut > CUT_SHARE * foreign or not known or codecs.lookup(known).name != encoding:
+            raise InputError(
+                f"line {line} is not {encoding}. Name the right encoding in reading.encoding; if "
+                "it is this one, a few cut characters are then let through."
+            ) from None
+        notes.append(f"Cut characters are read as '\ufffd': {cut:,}, the first on line {line}.")
+        data = text.encode()
+    utf8 = data if encoding.startswith("utf-8") else text.encode()
+    shown = encoding if outranks else None
+    return Text(utf8.removeprefix(codecs.BOM_UTF8), shown, tuple(notes))
 
 
 def _sample(data: bytes) -> bytes:
-    """Whole lines that show the encoding, since weighing all of a large file takes seconds."""
-    if b"\0" in data[:SAMPLE_BYTES]:
-        return data
-    start, block = 0, b""
-    while start < len(data) and block.isascii():
-        end = data.find(b"\n", start + SAMPLE_BYTES) + 1 or len(data)
-        start, block = end, data[start:end]
-    return block
+    """The first cells that are not ASCII. Numbers and dates would drown them."""
+    if b"\0" in data[:SAMPLE_BYTES] or data.startswith(codecs.BOM_UTF8):
+        return data[:SAMPLE_BYTES]
+    for start in range(0, len(data), SAMPLE_BYTES):
+        if not data[start : start + SAMPLE_BYTES].isascii():
+            # Between two blocks a character may be cut, but not at the start of the first such.
+            block = data[start : start + 2 * SAMPLE_BYTES]
+            cells = re.split(BETWEEN_WORDS, block)
+            whole = cells[:-1] if len(block) == 2 * SAMPLE_BYTES and len(cells) > 1 else cells
+            return b" ".join(cell for cell in dict.fromkeys(whole) if not cell.isascii()) + b"\n"
+    return b""

@@ -1,11 +1,15 @@
 """Category values: one spelling for each, however a database or spreadsheet wrote it."""
 
+import re
 from collections.abc import Callable
 
 import polars as pl
 
 # What databases and spreadsheets write for an empty cell. "None" and "unknown" can be real values.
-BLANK = r"(?i)^(?:|-+|/|null|\(null\)|\[null\]|\\N|n/?a|<na>|nan|nat|#n/a|#(?:value|ref|null)!)$"
+BLANK = (
+    r"(?i)^(?:|-+|/|null|\(null\)|\[null\]|\\N|n/?a|<na>|nan|nat"
+    r"|#[\pL/0¡¿]+[!?]|#n/?[adv]|#getting_data)$"
+)
 INVISIBLE = r"[\u200b\u200e\u200f\u2060\ufeff\u00ad\x1a]"
 # A spreadsheet runs a cell that starts so. An apostrophe in front stops that.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
@@ -34,14 +38,33 @@ def unwrap(values: pl.Series) -> pl.Series:
 
 def plain(values: pl.Series) -> pl.Series:
     """Ordinary characters and single spaces; null if blank."""
-    text = (
-        unwrap(values)
-        .str.replace(r"^'+([=+\-@])", "$1")
-        .str.normalize("NFKC")
-        .str.replace_all(INVISIBLE, "")
-    )
+    return _trim(_bare(values).str.normalize("NFKC"))
+
+
+def spelled(values: pl.Series) -> pl.Series:
+    """A category as people should see it: as written, less what a program or keyboard added."""
+    text = _bare(values).str.replace("^'([0-9]+)$", "$1")
+    wide = text.str.contains("[０-９Ａ-Ｚａ-ｚ]").fill_null(False)
+    text = _trim(text.str.normalize("NFKC").zip_with(wide, text.str.normalize("NFC")))
+    text = text.set(plain(text).is_null(), None)
+    if text.str.contains(r"^[0-9]+[.,][0-9]*[1-9]").any():
+        return text
+    # Whole numbers that passed through a float.
+    return text.str.replace(r"^([0-9]+)(?:[.,]0{1,2}|\.0+)$", "$1")
+
+
+def _bare(values: pl.Series) -> pl.Series:
+    return unwrap(values).str.replace(r"^'+([=+\-@])", "$1").str.replace_all(INVISIBLE, "")
+
+
+def _trim(text: pl.Series) -> pl.Series:
     text = text.str.replace_all(r"\s+", " ").str.strip_chars()
     return text.set(text.str.contains(BLANK).fill_null(False), None)
+
+
+def quotable(cell: str | None) -> bool:
+    """Whether a message may quote a cell. Messages travel, and words may be someone's address."""
+    return bool(re.fullmatch(r"(?!.*\d{9})[\d\s/.,:;%?'T年月日+-]{1,40}", cell or ""))
 
 
 def read_text(values: pl.Series) -> pl.Series:
@@ -70,13 +93,13 @@ def _caseless(values: pl.Series) -> pl.Series:
 
 
 def unify(values: pl.Series, known: pl.Series | None = None) -> pl.Series:
-    """Tidy values, spelling each as `known` does or else as it first appears."""
+    """Spell values that fold alike as `known` does or else as it first appears."""
 
     def respell(distinct: pl.Series) -> pl.Series:
-        spellings = tidy(distinct)
+        spellings = spelled(distinct)
         if known is not None:
             spellings = pl.concat([known.unique(maintain_order=True), spellings])
-        frame = pl.DataFrame({"spelling": spellings, "key": _caseless(spellings)})
+        frame = pl.DataFrame({"spelling": spellings, "key": _caseless(tidy(spellings))})
         if frame["key"].n_unique() == frame.height:
             return spellings.tail(len(distinct))
         return frame.select(pl.first("spelling").over("key")).to_series().tail(len(distinct))

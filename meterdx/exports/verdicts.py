@@ -8,23 +8,27 @@ from meterdx.errors import InputError
 from meterdx.exports import limits
 from meterdx.exports.assets import identity
 from meterdx.exports.table import RAGGED
-from meterdx.exports.values import plain
-from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, LINE, OPERATION_DATE
+from meterdx.exports.values import plain, quotable
+from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, LINE, OPERATION_DATE, TICKET
 
 STATUS = "_status"
 REASON = "_reason"
 STATUSES = ("accepted", "open", "duplicate", "rejected")
 NO_FAULT_DATE = "_no_fault_date"
 NO_SERVICE_DATE = "_no_service_date"
+FUTURE = "the fault date is in the future"
 
 
-def judge(rows: pl.DataFrame, compared: pl.DataFrame, today: date) -> pl.DataFrame:
+def judge(
+    rows: pl.DataFrame, compared: pl.DataFrame, today: date, *, by_ticket: bool = False
+) -> pl.DataFrame:
     """Add the status and the reason. Rows are duplicates only if `compared` agrees throughout."""
+    placed = pl.col(TICKET).is_not_null() if by_ticket and TICKET in rows else pl.lit(False)
     problems = {
         "the row has the wrong number of cells": pl.col(RAGGED),
-        "the fault date is missing": pl.col(NO_FAULT_DATE),
-        "the fault date is unreadable": pl.col(FAULT_DATE).is_null(),
-        "the fault date is in the future": pl.col(FAULT_DATE) > today,
+        "the fault date is missing": pl.col(NO_FAULT_DATE) & ~placed,
+        "the fault date is unreadable": pl.col(FAULT_DATE).is_null() & ~pl.col(NO_FAULT_DATE),
+        FUTURE: pl.col(FAULT_DATE) > today,
         "the fault date is before the service date": pl.col(FAULT_DATE) < pl.col(OPERATION_DATE),
     }
     key = pl.col(ASSET).hash() ^ pl.col(FAULT_DATE).hash()
@@ -55,10 +59,11 @@ def refuse_unusable(rows: pl.DataFrame, reasons: dict[str, int], cells: pl.DataF
     if (rejected := sum(reasons.values())) * 2 > rows.height:
         reason, count = next(iter(reasons.items()))
         at = (rows[REASON] == reason).arg_true()[0]
-        written = (cells[FAULT_DATE][at] or "")[:40]
+        written = cells[FAULT_DATE][at]
+        example = f" (fault date '{written}')" if quotable(written) else ""
         raise InputError(
             f"{rejected:,} of its {rows.height:,} rows are rejected. In {count:,}, {reason}, as on "
-            f"line {rows[LINE][at]} (fault date '{written}')."
+            f"line {rows[LINE][at]}{example}."
         )
     kinds = rows.lazy().select(FAULT_TYPE).unique().collect().to_series().count()
     if kinds > limits.MAX_FAULT_TYPES:
@@ -80,10 +85,12 @@ def note_unreadable(
     lines = rows[LINE].filter(lost).filter(texts.is_not_null())
     if lines.is_empty():
         return []
+    first = texts.drop_nulls()[0]
+    example = f"'{first}'" if quotable(first) else "the one"
     note = (
         f"{len(lines):,} of the cells in column '{header}' cannot be read as "
         f"{'dates' if name == OPERATION_DATE else 'numbers'}, such as "
-        f"'{texts.drop_nulls()[0][:40]}' on line {lines[0]}."
+        f"{example} on line {lines[0]}."
     )
     if strict and len(lines) > max(rows[name].count(), 2):
         raise InputError(note)

@@ -1,6 +1,7 @@
 """How exports are read."""
 
 from typing import Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import Field, model_validator
 
@@ -28,6 +29,9 @@ class Columns(Section):
     power_supply_unit: str | None = None
     fault_source: str | None = None
     batch: str | None = None
+    # In a register.
+    removal_date: str | None = None
+    meters: str | None = None
 
     @model_validator(mode="after")
     def _name_each_column_once(self) -> Self:
@@ -44,6 +48,7 @@ class Reading(Section):
     encoding: str | None = None
     date_order: Literal["day-first", "month-first", "year-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
+    time_zone: str | None = None
 
     @model_validator(mode="after")
     def _know_the_encoding(self) -> Self:
@@ -51,6 +56,12 @@ class Reading(Section):
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"unknown encoding '{self.encoding}'; try 'gb18030'") from None
+        return self
+
+    @model_validator(mode="after")
+    def _know_the_time_zone(self) -> Self:
+        if self.time_zone and self.time_zone not in available_timezones():
+            raise ValueError(f"unknown time zone '{self.time_zone}'; try 'Asia/Shanghai'")
         return self
 
 

@@ -118,4 +118,4 @@ def test_rough_and_stand_in_service_dates(tmp_path):
         export.rows["operation_date"].to_list() == [date(2015, 1, 1), date(2015, 6, 1)] + [None] * 4
     )
     assert export.counts["rejected"] == 0
-    assert "'old' on line 7" in export.notes[0]
+    assert "the one on line 7" in export.notes[0]

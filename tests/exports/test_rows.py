@@ -28,7 +28,7 @@ def test_spellings_of_a_category_become_one(tmp_path):
     ]
     rows = [["manufacturer", "fault_date"], *([maker, "2023-01-01"] for maker in makers)]
     export = read(tmp_path, rows, diagnosing=True)
-    assert export.rows["manufacturer"].to_list() == ["588"] * 4 + ["Acme Ltd"] * 3 + [None] * 2
+    assert export.rows["manufacturer"].to_list() == ["00588"] * 4 + ["Acme Ltd"] * 3 + [None] * 2
     assert export.written["manufacturer"].to_list() == makers
 
 
@@ -109,7 +109,7 @@ def test_only_known_or_named_columns_are_read(tmp_path):
     extra = ["DETECT_DATE", "ORG_NAME", "ORG_NO", "REPAIR_NOTE"]
     export = read(tmp_path, [extra + CODES, *(["2015-1-1", "North", "07", "x", *r] for r in truth)])
     assert values(export.rows) == truth
-    assert export.rows["power_supply_unit"][0] == "7"
+    assert export.rows["power_supply_unit"][0] == "07"
     assert export.ignored == ["DETECT_DATE", "ORG_NAME", "REPAIR_NOTE"]
     assert "REPAIR_NOTE" not in export.rows
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from prefect import allow_failure
@@ -13,42 +12,46 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from meterdx.errors import InputError
+from meterdx.fitting.jobs import Job
 from meterdx.models.registry import MODELS
 from meterdx.runs.run import TRIAL, Run
 from meterdx.settings import Settings
-from meterdx.stages.train import WORK, available_cores, needs_resampling
+from meterdx.stages.pipeline import Arguments, Runner, T
+from meterdx.stages.train import resample
+from meterdx.system.machine import usable_cores
 from meterdx.system.presence import present
-from tasks import models, records
+from tasks import models, records, results  # noqa: F401 (importing registers their tasks)
 from tasks.dashboard import progress_bar
+from tasks.registry import TASKS
 
 
-@dataclass(frozen=True)
-class Job:
-    run: Run
-    name: str
-    side: str = TRIAL
-    function: str = WORK
-    label: str = ""
+class TaskPerStage(Runner):
+    """Runs the pipeline as Prefect tasks, with a process for each model."""
 
-    @property
-    def needs_resampling(self) -> bool:
-        return needs_resampling(self.run, self.side, self.name)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def do(self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        return cast(T, TASKS[stage](arguments))
+
+    def train(self, jobs: list[Job]) -> dict[Job, str]:
+        return train_all([job for job in jobs if not job.result], self._settings)
 
 
 def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
     """Run one task for each job, and say why each one that failed did so."""
     if not jobs:
         return {}
-    cores = available_cores(settings)
+    cores = settings.training.cores or usable_cores()
     # Trainers stop when this goes, as it does on an error, on Ctrl-C and on a kill.
-    order = jobs[0].run.folder / f"order-{uuid4().hex}"
-    with _runner(settings, cores) as (runner, check), present(order):
+    sign_of_life = jobs[0].run.folder / f"training-{uuid4().hex}"
+    with _runner(settings, cores) as (runner, check), present(sign_of_life):
         resampled = {
-            run: runner.submit(records.resample, {"run": run, "side": side})
-            for run, side in dict.fromkeys((j.run, j.side) for j in jobs if j.needs_resampling)
+            run: runner.submit(TASKS[resample], {"arguments": (run, fit)})
+            for run, fit in dict.fromkeys((j.run, j.fit) for j in jobs if j.needs_resampling)
         }
-        futures = _submit(runner, jobs, resampled, cores, order)
-        _follow(list(futures.values()), jobs[0].side, check)
+        futures = _submit(runner, jobs, resampled, cores, sign_of_life)
+        _follow(list(futures.values()), jobs[0].fit, check)
         causes = {job: _cause(future) for job, future in futures.items()}
         for job in jobs:
             if causes[job] and job.needs_resampling:
@@ -61,7 +64,7 @@ def _submit(
     jobs: list[Job],
     resampled: dict[Run, PrefectFuture[Any]],
     cores: int,
-    order: Path,
+    sign_of_life: Path,
 ) -> dict[Job, PrefectFuture[Any]]:
     threads = max(cores // max(sum(job.name != "baseline" for job in jobs), 1), 1)
     futures: dict[Job, PrefectFuture[Any]] = {}
@@ -72,11 +75,10 @@ def _submit(
         takes_turns = MODELS[job.name].neural and MODELS[job.name].daily and not job.label
         if takes_turns and last_quick_network:
             after.append(allow_failure(last_quick_network))
-        title = f"{'train' if job.side == TRIAL else 'refit'} {job.name} {job.label}".strip()
-        arguments = {k: getattr(job, k) for k in ("run", "side", "name", "function")}
+        title = f"{'train' if job.fit == TRIAL else 'refit'} {job.name} {job.label}".strip()
         futures[job] = runner.submit(
             models.train.with_options(task_run_name=title),
-            {**arguments, "threads": threads, "order": order},
+            {"job": job, "threads": threads, "sign_of_life": sign_of_life},
             wait_for=after,
         )
         if takes_turns:
@@ -84,8 +86,8 @@ def _submit(
     return futures
 
 
-def _follow(futures: list[PrefectFuture[Any]], side: str, check: Callable[[], None]) -> None:
-    key, title = ("training", "Trained") if side == TRIAL else ("refitting", "Refitted")
+def _follow(futures: list[PrefectFuture[Any]], fit: str, check: Callable[[], None]) -> None:
+    key, title = ("training", "Trained") if fit == TRIAL else ("refitting", "Refitted")
     move = progress_bar(key, title, len(futures))
     finished: SimpleQueue[PrefectFuture[Any]] = SimpleQueue()
     for future in futures:

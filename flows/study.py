@@ -4,13 +4,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from flows.parallel import Job, train_all
+from flows.parallel import train_all
 from flows.server.supervision import supervised_flow
 from meterdx.errors import MeterdxError
+from meterdx.fitting.jobs import Job
 from meterdx.models.registry import BLEND
+from meterdx.runs.results import Evaluation
 from meterdx.runs.run import Summary
 from meterdx.settings import load_settings
-from meterdx.studies.designs import StudyName
+from meterdx.studies import StudyName
 from meterdx.studies.trials import plan
 from meterdx.workspace import Workspace
 from tasks import studies
@@ -45,7 +47,7 @@ def study(
             Job(trial.run, model, function=trial.function, label=trial.label)
             for trial in planned.trials
             for model in planned.models
-            if model != BLEND and not trial.run.find("evaluate")
+            if model != BLEND and not trial.run.find(Evaluation)
         ]
         causes = train_all(jobs, settings)
         failures = [

@@ -1,5 +1,7 @@
 """Failures that are told to the user in a sentence, never as a traceback."""
 
+RESTORE = "Restore it from a backup."
+
 
 class MeterdxError(Exception):
     """The work could not be done."""
@@ -16,8 +18,6 @@ class InputError(MeterdxError):
 class DamagedError(MeterdxError, ValueError):
     """A stored file is missing or cannot be read, and nothing else holds what it held."""
 
-    def __init__(
-        self, path: object, cause: object = None, remedy: str = "Restore it from a backup."
-    ) -> None:
+    def __init__(self, path: object, cause: object = None, remedy: str = RESTORE) -> None:
         state = f"is damaged ({cause})" if cause else "is missing"
         super().__init__(f"{path} {state}. {remedy} Nothing was deleted.")

@@ -9,7 +9,7 @@ from typing import Self
 from meterdx.errors import InputError
 from meterdx.system.storage import PARTIAL, read_json, write_json
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "workspace.json"
 
 
@@ -23,7 +23,7 @@ class Workspace:
         workspace = cls(Path(root).expanduser().resolve())
         if workspace.root.is_file():
             raise InputError(f"The workspace {root} is a file. Name a folder.")
-        found = workspace._marker().get("format", FORMAT)
+        found = workspace.format
         if found > FORMAT:
             raise InputError(
                 f"The workspace {root} has format {found}, and this meterdx reads formats up to "
@@ -36,9 +36,16 @@ class Workspace:
         """Open a workspace for writing, making it if need be."""
         workspace = cls.open(root)
         if not workspace.exists:
-            write_json(workspace.root / MARKER, {"format": FORMAT, "demo": demo})
+            workspace.mark(demo=demo)
         workspace.inbox.mkdir(exist_ok=True)
         return workspace
+
+    def mark(self, *, demo: bool) -> None:
+        write_json(self.root / MARKER, {"format": FORMAT, "demo": demo})
+
+    @property
+    def format(self) -> int:
+        return self._marker().get("format", FORMAT)
 
     def _marker(self) -> dict[str, int]:
         return read_json(self.root / MARKER) if self.exists else {}
@@ -67,6 +74,10 @@ class Workspace:
     @property
     def runs(self) -> Path:
         return self.root / "runs"
+
+    @property
+    def releases(self) -> Path:
+        return self.root / "releases.json"
 
     @property
     def latest(self) -> Path:

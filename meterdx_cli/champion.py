@@ -18,6 +18,7 @@ from meterdx_cli.terminal import (
 )
 
 if TYPE_CHECKING:
+    from meterdx.runs.releases import Decision
     from meterdx.workspace import Workspace
 
 
@@ -71,26 +72,28 @@ def promote(
     as_json: JsonOption = False,
 ) -> None:
     """Make a run's model the champion. Daily runs refresh it from then on."""
-    from meterdx.stages import release
+    from meterdx.releasing import by_hand
 
-    _by_hand(workspace, lambda opened: release.promote(opened, run), as_json=as_json)
+    _by_hand(workspace, lambda opened: by_hand.promote(opened, run), as_json=as_json)
 
 
 def rollback(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
     """Go back to the previous champion, and keep it until a run is promoted by hand."""
-    from meterdx.stages import release
+    from meterdx.releasing import by_hand
 
-    _by_hand(workspace, release.rollback, as_json=as_json)
+    _by_hand(workspace, by_hand.rollback, as_json=as_json)
 
 
-def _by_hand(root: Path, decide: Callable[["Workspace"], dict[str, Any]], *, as_json: bool) -> None:
+def _by_hand(root: Path, decide: Callable[["Workspace"], "Decision"], *, as_json: bool) -> None:
+    from meterdx.stages.pipeline import refresh_latest
     from meterdx.workspace import Workspace
 
     workspace = Workspace.open(root)
     if not workspace.exists:
         raise InputError(f"There is no workspace at {root}. Name one with --workspace.")
     with workspace.locked(on_wait=console(stderr=True).print):
-        decision = decide(workspace)
+        decision = decide(workspace).summary()
+        refresh_latest(workspace)
     console(stderr=as_json).print(f"The champion is now {decision['run']}. {decision['reason']}")
     if as_json:
         print_json(decision | {"champion": decision["run"]})

@@ -7,6 +7,7 @@ from typing import cast
 import typer
 
 from meterdx.errors import MeterdxError
+from meterdx.system.machine import restart_in_utf8
 from meterdx_cli import champion, exports, fleet, history, retraining, serving, study
 from meterdx_cli.terminal import console, print_json
 
@@ -24,6 +25,7 @@ for module in (retraining, exports, champion, history, fleet, study, serving):
 
 
 def main() -> None:
+    restart_in_utf8()
     # A terminal that cannot show Chinese gets escapes, not a crash.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:

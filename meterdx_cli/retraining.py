@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from meterdx.errors import InputError
+from meterdx.papers import PAPER_ROWS
 from meterdx_cli.terminal import (
     DEFAULT_WORKSPACE,
     ConfigOption,
@@ -22,7 +23,6 @@ ModelsOption = Annotated[
 ]
 RowsOption = Annotated[int, typer.Option(min=1, max=20_000_000, help="Rows to simulate.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same fleet.")]
-PAPER_ROWS = 20_788
 
 
 def train(

@@ -1,10 +1,11 @@
 """`study`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from meterdx.studies import StudyName
 from meterdx_cli.terminal import (
     DEFAULT_WORKSPACE,
     ConfigOption,
@@ -18,7 +19,7 @@ from meterdx_cli.terminal import (
 
 
 def study(
-    name: Literal["compare", "batch-size", "optimizer", "resampling", "protocol"],
+    name: StudyName,
     exports: Annotated[
         list[Path], typer.Argument(metavar="EXPORT...", exists=True, help="Files or folders.")
     ],

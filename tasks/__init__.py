@@ -1,1 +1,1 @@
-"""One thin Prefect task per stage: paths in, paths out, dashboard artifacts."""
+"""One thin Prefect task per stage, with what it shows in the dashboard."""

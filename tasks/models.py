@@ -8,15 +8,20 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRun
 
+from meterdx.fitting.jobs import Job
 from meterdx.reporting import leaderboard
-from meterdx.runs.run import TRIAL, Run, Summary
-from meterdx.stages import evaluate as evaluating
-from meterdx.stages import release as releasing
+from meterdx.runs.releases import Decision
+from meterdx.runs.results import Evaluation, RefitPlan, Screened, Trained
+from meterdx.runs.run import TRIAL, Run
 from meterdx.stages import train as training
+from meterdx.stages.evaluate import evaluate
+from meterdx.stages.refit import plan_refit
+from meterdx.stages.release import release
 from meterdx.system.isolation import ProcessKilledError
 from meterdx.system.presence import is_present
-from meterdx.workspace import Workspace
-from tasks.dashboard import say, show
+from meterdx.wording import words
+from tasks.dashboard import say, show, warn
+from tasks.registry import shows
 
 
 def _was_killed(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
@@ -24,63 +29,48 @@ def _was_killed(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> b
 
 
 @task(cache_policy=NO_CACHE, retries=1, retry_condition_fn=_was_killed)
-def train(run: Run, side: str, name: str, threads: int, function: str, order: Path) -> None:
-    """Trains for as long as the flow is present at `order`, which any machine can see."""
+def train(job: Job, threads: int, sign_of_life: Path) -> None:
+    """Trains for as long as the flow shows its `sign_of_life`, which any machine can see."""
 
     def progress(line: str) -> None:
-        say(f"{name}: {line}")
+        say(f"{job.name}: {line}")
 
-    progress("training" if side == TRIAL else "refitting on all rows")
-    summary = training.train(
-        run,
-        side,
-        name,
-        threads=threads,
-        progress=progress,
-        function=function,
-        wanted=lambda: is_present(order),
+    progress("training" if job.fit == TRIAL else "refitting on all rows")
+    result = training.train(
+        job, threads=threads, progress=progress, wanted=lambda: is_present(sign_of_life)
     )
-    if side == TRIAL:
-        progress(
-            "validation log loss {validation_loss:.3f} in {train_seconds:.1f} s".format(**summary)
-        )
+    if isinstance(result, Trained):
+        loss, seconds = result.tried[result.resampling], result.cost.train_seconds
+        progress(f"validation log loss {loss:.3f} in {seconds:.1f} s")
 
 
-@task(cache_policy=NO_CACHE, task_run_name="evaluate")
-def evaluate(run: Run, failures: dict[str, str], incumbent: str | None) -> list[str]:
-    """Returns the models that the candidate is made of."""
-    for name, cause in failures.items():
-        say(f"{name} failed: {cause}", logging.WARNING)
-    summary = evaluating.evaluate(run, failures=failures, incumbent=incumbent)
-    board, chosen = summary["leaderboard"], evaluating.chosen_entry(summary)
-    title = "Leaderboard on simulated data" if run.manifest["simulated"] else "Leaderboard"
+@shows(evaluate, "evaluate")
+def show_leaderboard(evaluation: Evaluation, run: Run, _: object) -> None:
+    for name, cause in evaluation.failures.items():
+        warn(f"{name} failed: {cause}")
+    board = leaderboard.summaries(evaluation)
+    title = "Leaderboard on simulated data" if run.manifest.simulated else "Leaderboard"
     header, rows = leaderboard.table(board)
-    show(
-        "leaderboard",
-        title,
-        leaderboard.CAPTION,
-        *leaderboard.notes(board),
-        header=header,
-        rows=rows,
-    )
-    types = list(run["screen"]["fault_types"])
+    notes = (leaderboard.CAPTION, *leaderboard.notes(board))
+    show("leaderboard", title, *notes, header=header, rows=rows)
+    types, confusion = list(run.get(Screened).fault_types), evaluation.candidate.scores.confusion
     show(
         "confusion-matrix",
-        f"Confusion matrix of {chosen['model']}",
+        f"Confusion matrix of {evaluation.chosen}",
         "Test rows by true type (down) and diagnosis (across).",
         header=("true type", *types),
-        rows=[(name, *row) for name, row in zip(types, chosen["confusion"], strict=True)],
+        rows=[(name, *row) for name, row in zip(types, confusion, strict=True)],
     )
-    return list(chosen["members"])
 
 
-@task(cache_policy=NO_CACHE, task_run_name="release")
-def release(run: Run, workspace: Workspace) -> Summary:
-    decision = releasing.release(run, workspace=workspace)
-    headline = f"Run {run.id} was {decision['action']}"
-    say(
-        f"{headline}. {decision['reason']}",
-        logging.INFO if decision["promoted"] else logging.WARNING,
-    )
-    show("release", headline, decision["reason"])
-    return decision
+@shows(plan_refit, "plan the refit")
+def show_plan(plan: RefitPlan, _: Run) -> None:
+    source = "earlier champions' predictions" if plan.carried else "rolling windows"
+    say(f"The refit will be tuned on {source}")
+
+
+@shows(release, "release")
+def show_decision(decision: Decision, run: Run) -> None:
+    headline, reason = f"Run {run.id} was {decision.action}", words(decision.reason)
+    say(f"{headline}. {reason}", logging.INFO if decision.promoted else logging.WARNING)
+    show("release", headline, reason)

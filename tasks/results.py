@@ -6,23 +6,22 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from meterdx.diagnosis.champion import Champion
-from meterdx.reporting.attention import attention
+from meterdx.runs.results import Diagnosed, Monitored, Reported
 from meterdx.runs.run import Run, Summary
-from meterdx.stages import diagnose as diagnosing
-from meterdx.stages import monitor as monitoring
-from meterdx.stages import report as reporting
-from meterdx.stages.finish import REPORT
-from meterdx.workspace import Workspace
+from meterdx.stages.diagnose import diagnose
+from meterdx.stages.monitor import monitor
+from meterdx.stages.report import REPORT, report
+from meterdx.wording import words
 from tasks.dashboard import say, show
+from tasks.registry import shows
 
 
-@task(cache_policy=NO_CACHE, task_run_name="diagnose open faults")
-def diagnose(run: Run, workspace: Workspace) -> None:
-    summary = diagnosing.diagnose(run, workspace=workspace)
-    if summary["open"] and summary["files"]:
-        say(f"Diagnosed {summary['open']:,} open faults")
-        files = (str(run.folder / name) for name in summary["files"])
-        rows = list(summary["expected"].items())
+@shows(diagnose, "diagnose open faults")
+def show_work_list(queue: Diagnosed, run: Run) -> None:
+    if queue.open and queue.files:
+        say(f"Diagnosed {queue.open:,} open faults")
+        files = (str(run.folder / name) for name in queue.files)
+        rows = list(queue.expected.items())
         show("work-list", "Open faults", *files, header=("fault type", "expected"), rows=rows)
 
 
@@ -37,9 +36,9 @@ def diagnose_export(export: Path, output: Path, workspace: Path, config: Path | 
     return summary
 
 
-@task(cache_policy=NO_CACHE, task_run_name="defects and drift")
-def monitor(run: Run, workspace: Workspace) -> None:
-    if alerts := monitoring.monitor(run, workspace=workspace)["defects"]["alerts"]:
+@shows(monitor, "defects and drift")
+def show_defects(monitored: Monitored, _: Run) -> None:
+    if alerts := monitored.found["defects"]["alerts"]:
         columns = [name for name in alerts[0] if name != "q_value"]
         show(
             "family-defects",
@@ -50,8 +49,7 @@ def monitor(run: Run, workspace: Workspace) -> None:
         )
 
 
-@task(cache_policy=NO_CACHE, task_run_name="report")
-def report(run: Run) -> None:
-    reporting.report(run)
-    lines = attention(run) or ["Nothing."]
+@shows(report, "report")
+def show_attention(reported: Reported, run: Run) -> None:
+    lines = [words(each) for each in reported.attention] or ["Nothing."]
     show("attention", "Needs attention", *lines, f"The report is {run.folder / REPORT}")

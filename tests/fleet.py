@@ -45,3 +45,12 @@ def records_of(export):
 
 def kinds(records):
     return kinds_of(records.columns, Settings().columns)
+
+
+def shifted(export):
+    return export.with_columns(pl.col("fault_type").replace(TYPES, [*TYPES[1:], TYPES[0]]))
+
+
+def day(number, rows=40):
+    """The export of a later day, after the first 1,000 rows and all lower numbers."""
+    return easy_export(rows, seed=number, first=700 + 300 * number)

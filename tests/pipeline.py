@@ -1,14 +1,14 @@
-"""The retraining flow's stages without Prefect or subprocesses, for tests of what they compute."""
+"""Shorthand for running the pipeline in this process, up to one stage or another."""
 
-from meterdx.fitting import trainer as training
-from meterdx.models.registry import BLEND
-from meterdx.runs.releases import Releases
-from meterdx.runs.run import CANDIDATE, TRIAL
+from contextlib import suppress
+
+from meterdx.runs.results import Evaluation
 from meterdx.settings import Settings
-from meterdx.stages import diagnose, evaluate, finish, ingest, monitor, prepare, resample
+from meterdx.stages import pipeline
 from meterdx.stages.encode import encode
+from meterdx.stages.evaluate import evaluate
+from meterdx.stages.ingest import open_run
 from meterdx.stages.release import release
-from meterdx.stages.train import model_folder, needs_resampling
 from meterdx.workspace import Workspace
 
 
@@ -17,56 +17,53 @@ def settings_with(models="linear", least=20, **changes):
     return base.changed(changes)
 
 
-def prepared(root, export, settings):
-    """A run up to its encoded rows. `export` is a frame, or None to add nothing."""
-    workspace = Workspace.create(root)
-    paths = []
+class StoppedError(Exception):
+    pass
+
+
+class Until(pipeline.Runner):
+    def __init__(self, last=None):
+        super().__init__()
+        self.last = last
+
+    def do(self, stage, *arguments):
+        result = stage(*arguments)
+        if stage is self.last:
+            raise StoppedError
+        return result
+
+
+def taken(root, export, settings, force=False):
+    """`export` is a frame, or None to add nothing."""
+    workspace, paths = Workspace.create(root), []
     if export is not None:
         paths = [workspace.root / f"export-{len(list(workspace.root.glob('export-*')))}.csv"]
         export.write_csv(paths[0])
-    run = ingest.open_run(workspace, settings, ingest.ingest(workspace, settings, paths))
-    for step in (prepare.clean, prepare.screen, prepare.split):
-        step(run)
-    encode(run, TRIAL)
+    return workspace, pipeline.take_exports(Until(), workspace, settings, paths, force)
+
+
+def released(root, export, settings, last=None):
+    workspace, ingested = taken(root, export, settings)
+    run = open_run(workspace, settings, ingested)
+    if not run.complete:
+        with suppress(StoppedError):
+            pipeline.learn(Until(last), run)
+            release(run)
     return run
 
 
-def train_here(run, side, name):
-    if run.find(f"train-{side}-{name}"):
-        return
-    if needs_resampling(run, side, name) and not run.find(f"resample-{side}"):
-        run.note(f"resample-{side}", resample.work(str(run.folder), side))
-    model_folder(run, side, name).mkdir(exist_ok=True)
-    summary = training.work(str(run.folder), side, name, threads=1)
-    run.note(f"train-{side}-{name}", summary | {"cpu_percent": 0, "peak_rss_mb": 0})
+def prepared(root, export, settings):
+    return released(root, export, settings, encode)
 
 
 def evaluated(root, export, settings):
-    run = prepared(root, export, settings)
-    for name in run.manifest["models"]:
-        if name != BLEND:
-            train_here(run, TRIAL, name)
-    incumbent = Releases.load(Workspace.open(root)).card().get("kind")
-    evaluate.evaluate(run, failures={}, incumbent=incumbent)
-    return run
+    return released(root, export, settings, evaluate)
 
 
-def released(root, export, settings):
-    run = evaluated(root, export, settings)
-    encode(run, CANDIDATE)
-    for name in evaluate.chosen_entry(run["evaluate"])["members"]:
-        train_here(run, CANDIDATE, name)
-    release(run, workspace=Workspace.open(root))
-    return run
-
-
-def completed(root, export, settings):
-    run, workspace = released(root, export, settings), Workspace.open(root)
-    diagnose.diagnose(run, workspace=workspace)
-    monitor.monitor(run, workspace=workspace)
-    finish.finish(run, workspace, settings.operation.keep_runs)
-    return run
+def completed(root, export, settings, force=False):
+    workspace, ingested = taken(root, export, settings, force)
+    return pipeline.retrain(Until(), workspace, settings, ingested, force)[0]
 
 
 def entry(run, model):
-    return next(each for each in run["evaluate"]["leaderboard"] if each["model"] == model)
+    return run.get(Evaluation).entries[model]

@@ -23,7 +23,7 @@ class Champion:
         run = Releases.load(self.workspace).run()
         self._predictor = Predictor(run)
         self.id = run.id
-        self.kind: str = self._predictor.card["kind"]
+        self.kind: str = self._predictor.card.kind
         self.fault_types = self._predictor.fault_types
         self.card = self._predictor.card
         features = run.settings.columns.model_dump(include={"categorical", "numeric"})
@@ -55,9 +55,9 @@ class Champion:
             notes.append(f"The diagnoses were not kept for the track record: {error}")
         if reasons is None and table["reasons"].has_nulls():
             notes.append("Reasons are left out of so long a list, unless you give --reasons.")
-        if not self.card["beats_baseline"]:
+        if not self.card.beats_baseline:
             notes.append("This champion did no better than the fault types' shares alone.")
-        if self.card["simulated"]:
+        if self.card.simulated:
             notes.append("This champion learned from simulated data.")
         return {
             "champion": self.id,
@@ -73,9 +73,7 @@ class Champion:
         """Per file: which rows are open faults, and its work list."""
         sources = [source] if isinstance(source, pl.DataFrame) else find_exports([Path(source)])
         for each in sources:
-            export = read_export(
-                each, self._settings, diagnosing=True, required=self.card["columns"]
-            )
+            export = read_export(each, self._settings, diagnosing=True, required=self.card.columns)
             table = work_list(
                 self._predictor,
                 export.rows,

@@ -1,47 +1,76 @@
 """A released model: records in, calibrated probabilities out. No training library is loaded."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from meterdx.errors import DamagedError
 from meterdx.features import views
 from meterdx.features.encoder import Encoded, Encoder
+from meterdx.models.contract import MODEL_FILE
 from meterdx.models.stored import StoredModel
-from meterdx.runs.releases import CARD
-from meterdx.runs.run import CANDIDATE, Run
-from meterdx.scoring.calibration import Calibration, Mixes
-from meterdx.scoring.decision import Rule
+from meterdx.runs.card import Card
+from meterdx.runs.run import CANDIDATE, REPLACE, Run
 from meterdx.scoring.probability import Array
-from meterdx.system.storage import read_json
 
 ENCODING_CHUNK = 100_000
+T = TypeVar("T")
 
 
 class Predictor:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, card: Card | None = None) -> None:
         folder = run.folder / CANDIDATE
-        self.card = read_json(folder / CARD)
-        self.fault_types: list[str] = self.card["fault_types"]
-        self.rule = Rule(**self.card["rule"])
-        self.encoder = Encoder.load(folder)
-        self._models = {name: StoredModel(folder / name) for name in self.card["members"]}
+        self.card = card or Card.load(run)
+        self.fault_types = self.card.fault_types
+        self.rule = self.card.rule
+        with _loading(folder):
+            self.encoder = Encoder.load(folder)
+        self._models = {}
+        for name in self.card.members:
+            with _loading(folder / name / MODEL_FILE):
+                self._models[name] = StoredModel(folder / name)
 
     def probabilities(self, records: pl.DataFrame) -> Array:
         """(rows, fault types)"""
-        parts = [np.zeros((0, len(self.fault_types)))]
+        parts = self._in_chunks(records, self.of_encoded)
+        return np.concatenate([np.zeros((0, len(self.fault_types))), *parts])
+
+    def of_encoded(self, rows: Encoded) -> Array:
+        return self.card.blend.probabilities(self._evidence(rows))
+
+    def evidence(self, records: pl.DataFrame) -> dict[str, Array]:
+        """What each member makes of the records, before it is calibrated."""
+        parts = self._in_chunks(records, self._evidence)
+        empty = np.zeros((0, len(self.fault_types)))
+        return {n: np.concatenate([empty, *(part[n] for part in parts)]) for n in self._models}
+
+    def _in_chunks(self, records: pl.DataFrame, work: Callable[[Encoded], T]) -> list[T]:
+        parts: list[T] = []
         # NumPy and ONNX Runtime both release the interpreter, so chunks run side by side.
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             for some in records.iter_slices(ENCODING_CHUNK):
                 encoded = self.encoder.encode(some)
-                starts = range(0, some.height, views.CHUNK)
-                parts += pool.map(self._blend, (encoded[at : at + views.CHUNK] for at in starts))
-        return np.concatenate(parts)
+                chunks = [encoded[at : at + views.CHUNK] for at in range(0, len(some), views.CHUNK)]
+                parts += pool.map(work, chunks) if len(chunks) > 1 else map(work, chunks)
+        return parts
 
-    def _blend(self, rows: Encoded) -> Array:
-        total = np.zeros((len(rows.codes), len(self.fault_types)))
-        for name, member in self.card["members"].items():
-            scores = self._models[name].scores(views.build(member["view"], self.encoder, rows).x)
-            own = Calibration(**member["calibration"]).apply(scores, Mixes(**member["mixes"]))
-            total += member["weight"] * own
-        return total
+    def _evidence(self, rows: Encoded) -> dict[str, Array]:
+        return {
+            name: member.taught.evidence(
+                self._models[name].scores(views.build(member.view, self.encoder, rows).x)
+            )
+            for name, member in self.card.members.items()
+        }
+
+
+@contextmanager
+def _loading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's errors share no other base
+        raise DamagedError(path, error, REPLACE) from None

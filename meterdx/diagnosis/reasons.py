@@ -26,7 +26,7 @@ StandIns = list[tuple[pl.Expr, float]]
 def weigh(predictor: Predictor, records: pl.DataFrame, probabilities: Array) -> pl.DataFrame:
     """One column per attribute: how much its value speaks for each row's diagnosis."""
     diagnoses = predictor.rule.diagnose(probabilities)
-    stand_ins = _stand_ins(predictor.encoder, predictor.card["columns"])
+    stand_ins = _stand_ins(predictor.encoder, predictor.card.columns)
     changes = [change for each in stand_ins.values() for change, _ in each]
     shares = np.zeros((len(stand_ins), len(changes)))
     owners = [index for index, each in enumerate(stand_ins.values()) for _ in each]

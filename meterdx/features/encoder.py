@@ -1,6 +1,6 @@
 """Learns categories and scales from training records, and replays them on any others."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 
@@ -123,6 +123,12 @@ class Encoder:
         )
         calendar = calendar.fill_null(0.5).cast(pl.Float32)
         return Encoded(codes, ranks, calendar.to_numpy(), np.hstack(earlier))
+
+    def as_of_today(self, encoded: Encoded) -> Encoded:
+        """The same rows, as they would be read if they came after all the training rows."""
+        ranks = encoded.ranks.copy()
+        ranks[:, list(self.scales).index(FAULT_DAY)] = self.scales[FAULT_DAY][1][-1]
+        return replace(encoded, ranks=ranks)
 
     def unseen(self, records: pl.DataFrame, column: str) -> pl.Series:
         """Which records hold a value that training never met."""

@@ -2,7 +2,7 @@
 
 A model is a module with one function, `fit(request, folder) -> Fitted`. It writes the trained model
 into `folder` as `model.onnx`: one float32 input of shape (rows, features) and one output of shape
-(rows, fault types). A higher score means a likelier type; `meterdx.calibration` turns scores into
+(rows, fault types). A higher score means a likelier type; `scoring.calibration` turns scores into
 probabilities, so logits, capsule lengths and SVM margins all serve.
 """
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meterdx.settings import Training
+from meterdx.wording import Notice
 
 MODEL_FILE = "model.onnx"
 
@@ -25,6 +26,9 @@ class Examples:
     x: Floats  # (rows, features)
     y: Labels  # (rows,), fault type numbers; a type may have no rows
     weight: Floats  # (rows,), with mean 1
+    # (rows, fault types): added to the scores while learning, and left out of the stored model.
+    # It says which types could have been confirmed by now. A model without a date may ignore it.
+    offset: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -55,5 +59,5 @@ class Fitted:
     chosen: dict[str, float] = field(default_factory=dict)
     # Values per epoch, under "loss", "validation_loss", "accuracy" and "validation_accuracy".
     curves: dict[str, list[float]] = field(default_factory=dict)
-    # Sentences for the leaderboard, such as a time limit that was reached.
-    notes: list[str] = field(default_factory=list)
+    # For the leaderboard, such as a time limit that was reached.
+    notes: list[Notice] = field(default_factory=list)

@@ -12,6 +12,7 @@ from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.graph import write_graph
 from meterdx.models.regression import Design, regress
 from meterdx.scoring.probability import Array
+from meterdx.wording import notice
 
 # Prior precisions of the coefficients: a pair needs more evidence than a single level.
 RIDGE = 10.0
@@ -41,7 +42,7 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
 
     types, weight = request.train.y, request.train.weight
     weights, bias = regress(design, types, weight, ridge[:, None], request.classes, late)
-    notes = [f"Stopped at its time limit of {request.time_limit:g} s."] if late() else []
+    notes = [notice("time-limit", seconds=request.time_limit)] if late() else []
     seconds = time.perf_counter() - started
 
     table = np.zeros((sizes.sum(), request.classes), np.float32)

@@ -18,7 +18,6 @@ class Kind:
     # Defaults for the settings of the same names.
     time_limit: float
     max_rows: int
-    # Trained every day, and quick enough to try more than one resampling.
     daily: bool = False
     # Its scores are log odds, not margins or lengths.
     log_odds: bool = True
@@ -26,6 +25,11 @@ class Kind:
     @property
     def from_papers(self) -> bool:
         return self.view == "paper"
+
+    @property
+    def quick(self) -> bool:
+        """Whether there is time to try more than one resampling."""
+        return self.time_limit <= 60
 
     @property
     def neural(self) -> bool:

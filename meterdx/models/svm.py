@@ -17,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from meterdx.models.contract import MODEL_FILE, Examples, FitRequest, Fitted, Floats, Labels
+from meterdx.wording import notice
 
 # The paper preset has room for all of the paper's rows, as its solver stops so early.
 MAX_ROWS = {"tuned": 10_000, "paper": 20_000}
@@ -41,11 +42,11 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
     onnx.save(to_onnx(machine, request.classes), folder / MODEL_FILE)
     notes = []
     if rows < wanted:
-        notes.append(f"The time limit of {request.time_limit:g} s allowed {rows:,} rows.")
+        notes.append(notice("rows-in-time", seconds=request.time_limit, rows=rows))
     elif rows < available:
-        notes.append(f"Learned from {rows:,} of {available:,} rows, thinning the commonest types.")
+        notes.append(notice("sampled", rows=rows, of=available))
     if machine.fit_status_:
-        notes.append(f"The solver stopped at its limit of {machine.max_iter:,} iterations.")
+        notes.append(notice("iteration-limit", iterations=machine.max_iter))
     return Fitted(seconds, notes=notes)
 
 

@@ -11,6 +11,7 @@ from onnx.helper import make_node
 
 from meterdx.models.contract import FitRequest, Fitted
 from meterdx.models.graph import write_graph
+from meterdx.wording import Notice, notice
 
 # Bounds the time of a diagnosis whatever the number of fault types.
 MAX_TREES = 1400
@@ -50,7 +51,7 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         rounds = min(rounds, round(request.chosen["rounds"] * REFIT_ROUNDS))
 
     losses: list[float] = []
-    notes: list[str] = []
+    notes: list[Notice] = []
 
     def watch(state: lightgbm.callback.CallbackEnv) -> None:
         losses.extend(float(result[2]) for result in state.evaluation_result_list or [])
@@ -58,7 +59,7 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         if state.iteration % 100 == 99:
             request.progress(f"round {state.iteration + 1}")
         if time.perf_counter() - started > request.time_limit:
-            notes.append(f"Stopped at its time limit of {request.time_limit:g} s.")
+            notes.append(notice("time-limit", seconds=request.time_limit))
         if notes or state.iteration in (best + PATIENCE, rounds - 1):
             raise lightgbm.callback.EarlyStopException(best, [])
 

@@ -1,19 +1,33 @@
 """What a run found that someone should act on, in plain words and most urgent first."""
 
 import math
+from datetime import datetime, timedelta
 
+from meterdx.reporting.health import standing
+from meterdx.runs.card import Card
+from meterdx.runs.releases import Decision, Releases
+from meterdx.runs.results import Diagnosed, Evaluation, Ingested, Monitored
 from meterdx.runs.run import Run, Summary
+from meterdx.wording import Notice, notice
 
+# A lasting change is named for this long after it was followed.
+CHANGE_NAMED = timedelta(days=7)
 # The track record needs this many confirmed diagnoses before it can raise an alarm.
 MIN_CONFIRMED = 50
 WEEKS = 4
 
 
-def attention(run: Run) -> list[str]:
-    found = run["monitor"]
+def attention(run: Run) -> list[Notice]:
     return [
+        *standing(run.workspace),
         *_about_the_release(run),
-        *_about_the_exports(run),
+        *_about_the_exports(run.get(Ingested)),
+        *(notice("as-written", text=line) for line in _findings(run.get(Monitored).found)),
+    ]
+
+
+def _findings(found: Summary) -> list[str]:
+    return [
         *(
             f"'{leak['column']}' may have been filled in after the repair: {leak['sign']}. If so, "
             "the scores are too good to be true; leave it out of the [columns] settings."
@@ -29,37 +43,25 @@ def attention(run: Run) -> list[str]:
     ]
 
 
-def refusals(ingested: Summary, *outcomes: str) -> list[str]:
-    return [
-        f"An export was refused. {each['message']}"
-        for each in ingested["receipts"]
-        if each["outcome"] in outcomes
-    ]
+def _about_the_release(run: Run) -> list[Notice]:
+    releases, decision = Releases.load(run.workspace), run.get(Decision)
+    card, lines = Card.load(releases.run()), []
+    if not decision.promoted and releases.champion != run.id:
+        lines.append(notice("held-back", reason=decision.reason))
+    named_from = (datetime.fromisoformat(run.manifest.started) - CHANGE_NAMED).isoformat()
+    lines += [change.notice for change in releases.changes[-1:] if change.at >= named_from]
+    if lost := run.get(Diagnosed).lost_columns:
+        lines.append(notice("lost-columns", columns=lost))
+    if not card.beats_baseline:
+        lines.append(notice("no-signal"))
+    failures = run.get(Evaluation).failures.items()
+    return lines + card.notes + [notice("model-failed", model=m, cause=why) for m, why in failures]
 
 
-def _about_the_release(run: Run) -> list[str]:
-    lines = []
-    if not run["release"]["promoted"]:
-        lines.append(f"The new model was held back. {run['release']['reason']}")
-    if lost := run["diagnose"].get("lost_columns"):
-        lines.append(f"No work list was written: the champion needs {', '.join(lost)}.")
-    if not run["evaluate"]["beats_baseline"]:
-        lines.append(
-            "On the newest records the model does no better than the fault types' shares alone. "
-            "The attributes say little about the fault, so treat its diagnoses as a guess."
-        )
-    for entry in run["evaluate"]["leaderboard"]:
-        if entry["status"] == "failed":
-            lines.append(f"The model {entry['model']} failed: {entry['notes'][0]}")
-    return lines
-
-
-def _about_the_exports(run: Run) -> list[str]:
-    ingested = run["ingest"]
-    return refusals(ingested, "refused", "still-refused") + [
-        f"{each['rejected']:,} of {each['rows']:,} rows of {each['file']} were rejected. "
-        "`meterdx check` shows why."
-        for each in ingested["receipts"]
+def _about_the_exports(ingested: Ingested) -> list[Notice]:
+    return ingested.notices + [
+        notice("rows-rejected", rejected=each["rejected"], rows=each["rows"], file=each["file"])
+        for each in ingested.receipts
         if each["outcome"] == "added" and each["rejected"] > 0.05 * each["rows"]
     ]
 

@@ -1,6 +1,9 @@
 """The leaderboard as text, the same in the terminal, the dashboard and the report."""
 
+from meterdx.runs.results import Entry, Evaluation
 from meterdx.runs.run import Summary
+from meterdx.system.storage import plain
+from meterdx.wording import words
 
 CAPTION = "Ranked on validation rows and scored on test rows. 100% CPU is one core."
 COLUMNS = {
@@ -13,6 +16,25 @@ COLUMNS = {
     "model_bytes": ("size kB", "{:,.0f}"),
     "rows_per_second": ("rows/s", "{:,.0f}"),
 }
+
+
+def in_full(entry: Entry) -> Summary:
+    """An entry with its scores and costs beside its other values."""
+    own = plain(entry)
+    flat: Summary = own.pop("scores") | own.pop("cost") | own
+    return flat | {"status": "ok", "notes": [words(note) for note in entry.notes]}
+
+
+def failed(model: str, cause: str) -> Summary:
+    return {"model": model, "status": "failed", "notes": [cause], **dict.fromkeys(COLUMNS)}
+
+
+def summaries(evaluation: Evaluation) -> list[Summary]:
+    """The rows that `train --json` prints."""
+    board = [in_full(entry) for entry in evaluation.entries.values()]
+    board += [failed(name, cause) for name, cause in evaluation.failures.items()]
+    keys = ("model", "status", *COLUMNS, "resampling", "members", "notes")
+    return [{key: entry.get(key) for key in keys} for entry in board]
 
 
 def table(board: list[Summary]) -> tuple[list[str], list[list[str]]]:

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import httpx
 
+from meterdx.runs.releases import Decision
+from meterdx.runs.results import Ingested
 from meterdx.runs.run import Run, Summary, now
 from meterdx.system.storage import read_json, write_json
+from meterdx.wording import words
 from meterdx.workspace import Workspace
 
 TIMEOUT_SECONDS = 5
@@ -43,11 +46,11 @@ class Webhook:
         self.warn(f"The webhook was not told ({problem}): {text}")
         return False
 
-    def tell_of_refusals(self, ingested: Summary) -> None:
-        if not self.url or not ingested["inbox"]:
+    def tell_of_refusals(self, ingested: Ingested) -> None:
+        if not self.url or not ingested.inbox:
             return
         standing = {
-            f"{each['message']} {_modified(Path(ingested['inbox']), each['file'])}": (
+            f"{each['message']} {_modified(Path(ingested.inbox), each['file'])}": (
                 f"An export was refused. {each['message']}"
             )
             for each in refused(ingested)
@@ -55,8 +58,8 @@ class Webhook:
         self._once_each("export-refused", standing)
 
     def tell_if_held_back(self, run: Run) -> None:
-        if self.url and not run["release"]["promoted"]:
-            text = f"The model of run {run.id} was held back. {run['release']['reason']}"
+        if self.url and not (decision := run.get(Decision)).promoted:
+            text = f"The model of run {run.id} was held back. {words(decision.reason)}"
             self._once_each("model-held-back", {run.id: text}, run=run.id)
 
     def _once_each(self, event: str, standing: dict[str, str], **details: str) -> None:
@@ -73,8 +76,8 @@ class Webhook:
             write_json(path, delivered | {event: after})
 
 
-def refused(ingested: Summary) -> list[Summary]:
-    return [each for each in ingested["receipts"] if "refused" in each["outcome"]]
+def refused(ingested: Ingested) -> list[Summary]:
+    return [each for each in ingested.receipts if "refused" in each["outcome"]]
 
 
 def _modified(inbox: Path, name: str) -> list[int]:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from meterdx.runs.releases import Releases
-from meterdx.runs.run import Summary, list_runs, now
+from meterdx.runs.run import Failed, Summary, list_runs, now
 from meterdx.system.storage import read_json, write_json
 from meterdx.workspace import Workspace
 
@@ -32,17 +32,17 @@ def status(workspace: Workspace, stale_after_hours: float | None = None) -> Summ
         "workspace": str(workspace.root),
         "simulated": workspace.is_demo,
         "champion": releases.champion,
-        "kind": card.get("kind"),
-        "members": {name: each["weight"] for name, each in card.get("members", {}).items()},
-        "scores": card.get("scores"),
+        "kind": card and card.kind,
+        "members": card.blend.weights if card else {},
+        "scores": card and card.scores,
         "pinned": releases.pinned,
         **history,
         "last_success": last.get("at"),
         "stale": stale,
         "runs": [
-            {"run": run.id, "started": run.manifest["started"], "state": run.state}
-            | ({} if run.complete else {"error": (run.find("failed") or {}).get("error")})
+            {"run": run.id, "started": run.started, "state": run.state}
+            | ({} if run.complete else {"error": (failed := run.find(Failed)) and failed.error})
             for run in runs[-SHOWN:]
         ],
-        "decisions": releases.log[-SHOWN:],
+        "decisions": [decision.summary() for decision in releases.log[-SHOWN:]],
     }

@@ -5,28 +5,94 @@ import os
 import shutil
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, TypeVarTuple
 
+from meterdx.errors import DamagedError
 from meterdx.schema import Kinds
-from meterdx.system.storage import read_json, write_json
+from meterdx.system.storage import read_typed, write_json
+from meterdx.wording import Notice
 from meterdx.workspace import Workspace
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from meterdx.settings import Settings
 
+# What a command prints with --json.
 Summary = dict[str, Any]
-P = ParamSpec("P")
 
-# The two sets of fitted files in a run: from the training rows, and from all rows.
+# The fits that every run makes: on the training rows, and on all rows.
 TRIAL = "trial"
 CANDIDATE = "candidate"
+FOLDERS = "[0-9]*-*-*"
+MANIFEST = "run.json"
+# In a model's folder: what it made of the rows that tune and score it.
+EVIDENCE = "evidence.npz"
+# Settings that change what a run writes, and nothing that it learns.
+PRESENTATION = ("language", "actions", "diagnosis", "fleet")
+REPLACE = (
+    "Restore it from a backup, go back to the previous champion with `meterdx rollback`, or train "
+    "a new one with `meterdx train --force`."
+)
+
+
+class Result(Protocol):
+    STAGE: ClassVar[str]
+
+
+R = TypeVar("R", bound=Result)
+Which = TypeVarTuple("Which")
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class ExportUsed:
+    name: str
+    sha256: str
+    headers: dict[str, str]
+    set_aside: Notice | None = None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    started: str
+    # The same exactly when the work would be.
+    key: str
+    models: list[str]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    exports: list[ExportUsed] = field(default_factory=list)
+    simulated: bool = False
+    forced: bool = False
+    # After a lasting change, earlier faults are not learned from.
+    since: date | None = None
+    format: int = 1
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        """All that shapes a model, but for the records."""
+        shaping = {name: each for name, each in self.settings.items() if name not in PRESENTATION}
+        return shaping, self.versions, self.since
+
+
+@dataclass(frozen=True)
+class Completed:
+    STAGE: ClassVar[str] = "complete"
+    at: str
+    failed_models: list[str]
+
+
+@dataclass(frozen=True)
+class Failed:
+    STAGE: ClassVar[str] = "failed"
+    at: str
+    error: str
 
 
 @dataclass(frozen=True)
@@ -38,19 +104,36 @@ class Run:
         return self.folder.name
 
     @property
+    def started(self) -> str:
+        return datetime.strptime(self.id[-15:] + "Z", "%Y%m%d-%H%M%S%z").isoformat()
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.folder.parents[1])
+
+    @property
     def records(self) -> Path:
         """The history's records as they were when the run began."""
         return self.folder / "records.parquet"
 
+    def table(self, name: str) -> "pl.DataFrame":
+        import polars as pl  # here and below, because `status` must start quickly
+
+        path = self.folder / f"{name}.parquet"
+        try:
+            return pl.read_parquet(path, glob=False)
+        except (FileNotFoundError, pl.exceptions.PolarsError) as error:
+            raise DamagedError(path, error, REPLACE) from None
+
     @functools.cached_property
-    def manifest(self) -> Summary:
-        return dict(read_json(self.folder / "run.json"))
+    def manifest(self) -> Manifest:
+        return read_typed(self.folder / MANIFEST, Manifest, REPLACE)
 
     @functools.cached_property
     def settings(self) -> "Settings":
-        from meterdx.settings import Settings  # here, because `status` must start quickly
+        from meterdx.settings import Settings
 
-        return Settings.model_validate(self.manifest["settings"])
+        return Settings.stored(self.manifest.settings)
 
     @functools.cached_property
     def kinds(self) -> Kinds:
@@ -61,48 +144,54 @@ class Run:
         names = pl.scan_parquet(self.records, glob=False).collect_schema()
         return kinds_of(names, self.settings.columns)
 
-    def find(self, name: str) -> Summary | None:
-        path = self.folder / "stages" / f"{name}.json"
-        return read_json(path) if path.exists() else None
+    def get(self, kind: type[R], *which: object) -> R:
+        """A stage's result. `which` tells apart those of a stage that runs more than once."""
+        return read_typed(self._path(kind, which), kind)
 
-    def __getitem__(self, name: str) -> Summary:
-        return dict(read_json(self.folder / "stages" / f"{name}.json"))
+    def find(self, kind: type[R], *which: object) -> R | None:
+        """As `get`, but a result that is missing or damaged is one to work out again."""
+        with suppress(DamagedError):
+            return self.get(kind, *which)
+        return None
 
-    def note(self, name: str, summary: Summary) -> None:
-        write_json(self.folder / "stages" / f"{name}.json", summary)
+    def keep(self, result: R, *which: object) -> R:
+        """Written after all that the stage wrote, a result is the proof that it finished."""
+        _flush(self.folder)
+        write_json(self._path(type(result), which), result)
+        return self.get(type(result), *which)
 
-    def forget(self, name: str) -> None:
-        (self.folder / "stages" / f"{name}.json").unlink(missing_ok=True)
+    def forget(self, kind: type[Result], *which: object) -> None:
+        self._path(kind, which).unlink(missing_ok=True)
+
+    def _path(self, kind: type[Result], which: tuple[object, ...]) -> Path:
+        return self.folder / "stages" / f"{'-'.join(map(str, (kind.STAGE, *which)))}.json"
 
     @property
     def complete(self) -> bool:
-        return self.find("complete") is not None
+        return self.find(Completed) is not None
 
     @property
     def state(self) -> str:
-        return "complete" if self.complete else "failed" if self.find("failed") else "unfinished"
+        return "complete" if self.complete else "failed" if self.find(Failed) else "unfinished"
 
 
-def stage(work: Callable[Concatenate[Run, P], Summary]) -> Callable[Concatenate[Run, P], Summary]:
-    """Do a stage once per run. Its summary, written last, is the proof that it finished.
+def stage(
+    kind: type[R],
+) -> Callable[[Callable[[Run, *Which], R]], Callable[[Run, *Which], R]]:
+    """Do a stage once for each run and each value of its other arguments."""
 
-    The summary's name is the function's, joined to its positional arguments.
-    """
+    def decorate(work: Callable[[Run, *Which], R]) -> Callable[[Run, *Which], R]:
+        @functools.wraps(work)
+        def once(run: Run, /, *which: *Which) -> R:
+            return run.find(kind, *which) or run.keep(work(run, *which), *which)
 
-    @functools.wraps(work)
-    def once(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> Summary:
-        name = "-".join([work.__name__, *map(str, args)])
-        if run.find(name) is None:
-            summary = work(run, *args, **kwargs)
-            _flush(run.folder)
-            run.note(name, summary)
-        return run[name]
+        return once
 
-    return once
+    return decorate
 
 
 def _flush(folder: Path) -> None:
-    """After a power cut, a summary must not vouch for files that never reached the disk."""
+    """After a power cut, a result must not vouch for files that never reached the disk."""
     for path in folder.rglob("*.*"):
         # A stage that runs beside this one may have just replaced the file.
         with suppress(FileNotFoundError, IsADirectoryError), path.open("rb+") as file:
@@ -111,12 +200,12 @@ def _flush(folder: Path) -> None:
 
 def list_runs(workspace: Workspace) -> list[Run]:
     """Oldest first."""
-    return [Run(path.parent) for path in sorted(workspace.runs.glob("*/run.json"))]
+    return [Run(path.parent) for path in sorted(workspace.runs.glob(f"*/{MANIFEST}"))]
 
 
 def new_run(workspace: Workspace) -> Run:
     """The number keeps runs in order even if the clock is set back."""
-    numbers = (int(run.id.partition("-")[0]) for run in list_runs(workspace))
+    numbers = (int(folder.name.partition("-")[0]) for folder in workspace.runs.glob(FOLDERS))
     name = f"{max(numbers, default=0) + 1:05}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     return Run(workspace.runs / name)
 
@@ -126,9 +215,9 @@ def prune(workspace: Workspace, keep: int, protected: Collection[str]) -> list[s
     runs = list_runs(workspace)
     old = [run for run in runs[:-keep] if run.id not in protected]
     for run in old:
-        (run.folder / "run.json").unlink()
+        (run.folder / MANIFEST).unlink()
     # Without its manifest a folder is no run, so a removal that was cut short ends here too.
-    for folder in workspace.runs.glob("[0-9]*-*-*"):
-        if not (folder / "run.json").exists():
+    for folder in workspace.runs.glob(FOLDERS):
+        if not (folder / MANIFEST).exists() and folder.name not in protected:
             shutil.rmtree(folder, ignore_errors=True)
     return [run.id for run in old]

@@ -1,45 +1,123 @@
-"""A weighted mean of several models' probabilities."""
+"""Several models' evidence as one set of probabilities for today's faults."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from meterdx.scoring.calibration import Calibration, fit_sharpness
+from meterdx.scoring.current_mix import bias_towards, follow_mix
 from meterdx.scoring.metrics import beyond_noise, losses
-from meterdx.scoring.probability import Array, of_types
+from meterdx.scoring.probability import Array, log, of_types, shares, softmax
 
-MIN_WEIGHT = 0.05
 # In log loss. On a large history, even a gain too small to matter is beyond noise.
 MIN_GAIN = 0.002
 # Pulls the weights towards equal, as this many rows would.
-PRIOR_ROWS = 10
+PRIOR_ROWS = 20
+# A row counts half as much as one this many rows later, or a third of all rows if that is more.
+HALF_LIFE_ROWS = 1500
 
 
-def mix(weights: dict[str, float], probabilities: dict[str, Array]) -> Array:
+@dataclass(frozen=True)
+class Predictions:
+    """Some confirmed faults in date order, and what each model made of them."""
+
+    evidence: dict[str, Array]
+    types: Array
+    # (rows, types): the log of each type's chance to have been confirmed by now.
+    offset: Array
+
+    @property
+    def weight(self) -> Array:
+        rows = len(self.types)
+        return np.asarray(0.5 ** (np.arange(rows)[::-1] / max(HALF_LIFE_ROWS, rows / 3)))
+
+
+@dataclass(frozen=True)
+class Believed:
+    """One model on out-of-time rows."""
+
+    sharpness: float
+    probabilities: Array
+
+    @classmethod
+    def fit(cls, past: Predictions, name: str, most: float) -> Self:
+        return cls(*fit_sharpness(past.evidence[name], past.types, past.weight, past.offset, most))
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A weighted mean of calibrated models, moved to the current mix of faults."""
+
+    weights: dict[str, float]
+    calibrations: dict[str, Calibration]
+    shift: list[float]
+
+    def probabilities(self, evidence: Mapping[str, Array]) -> Array:
+        own = {name: each.apply(evidence[name]) for name, each in self.calibrations.items()}
+        moved = mix(self.weights, own) * np.exp(self.shift)
+        return np.asarray(moved / moved.sum(axis=1, keepdims=True))
+
+    @classmethod
+    def fit(
+        cls,
+        members: Mapping[str, Believed],
+        past: Predictions,
+        recent: Predictions,
+        *,
+        dated: bool = True,
+    ) -> Self:
+        """Out-of-time rows say how far to believe each member, and `recent` ones give the mix."""
+        weights = weigh({name: each.probabilities for name, each in members.items()}, past)
+        classes = recent.offset.shape[1]
+        usual = shares(recent.types, classes)
+        calibrations, own = {}, {}
+        for name, member in members.items():
+            scores = member.sharpness * recent.evidence[name] + log(usual)
+            bias = log(usual) + bias_towards(scores + recent.offset, usual)
+            calibrations[name] = Calibration(member.sharpness, bias.tolist())
+            own[name] = calibrations[name].apply(recent.evidence[name])
+        shift = np.zeros(classes)
+        if dated:
+            shift = follow_mix(mix(weights, own), recent.types, recent.offset)
+        return cls(weights, calibrations, shift.tolist())
+
+
+def mix(weights: Mapping[str, float], probabilities: Mapping[str, Array]) -> Array:
     return np.asarray(sum(weight * probabilities[name] for name, weight in weights.items()))
 
 
-def fit_blend(probabilities: dict[str, Array], types: Array, cheap: list[str]) -> dict[str, float]:
-    """Weights from validation rows.
+def among_confirmed(probabilities: Array, offset: Array) -> Array:
+    """The probabilities of faults that are known to have been confirmed by now."""
+    return softmax(log(probabilities) + offset)
 
-    A member has to be refitted every day and run for every diagnosis, so a model that isn't
-    `cheap` joins only for a gain beyond noise.
-    """
-    by_loss = sorted(probabilities, key=lambda name: losses(probabilities[name], types).mean())
-    weights = _weigh([name for name in by_loss if name in cheap], probabilities, types)
+
+def choose_members(
+    probabilities: Mapping[str, Array], past: Predictions, cheap: Collection[str]
+) -> list[str]:
+    """A member is refitted every day and run for every diagnosis, so a model that isn't `cheap`
+    joins only for a gain beyond noise."""
+
+    def loss(names: Collection[str]) -> Array:
+        own = {name: probabilities[name] for name in names}
+        return losses(mix(weigh(own, past), own), past.types)
+
+    by_loss = sorted(probabilities, key=lambda name: loss([name]).mean())
+    members = [name for name in by_loss if name in cheap] or by_loss[:1]
     for name in by_loss:
-        if name not in cheap:
-            wider = _weigh([*weights, name], probabilities, types)
-            before, after = (losses(mix(w, probabilities), types) for w in (weights, wider))
-            if beyond_noise(before - after - MIN_GAIN):
-                weights = wider
-    return weights
+        if name not in members and beyond_noise(loss(members) - loss([*members, name]) - MIN_GAIN):
+            members.append(name)
+    return members
 
 
-def _weigh(names: list[str], probabilities: dict[str, Array], types: Array) -> dict[str, float]:
-    """Maximum likelihood by expectation-maximisation, without the members that add little."""
-    likelihood = np.stack([of_types(probabilities[name], types) for name in names], axis=1) + 1e-12
-    weights = np.full(len(names), 1 / len(names))
-    for _ in range(200):
-        claimed = weights * ((1 / (likelihood @ weights)) @ likelihood) + PRIOR_ROWS / len(names)
+def weigh(probabilities: Mapping[str, Array], past: Predictions) -> dict[str, float]:
+    """Maximum likelihood by expectation-maximisation."""
+    likelihood = np.stack([of_types(each, past.types) for each in probabilities.values()], 1)
+    likelihood += 1e-12
+    count, weight = len(probabilities), past.weight
+    weights = np.full(count, 1 / count)
+    for _ in range(100 * (count > 1)):
+        claimed = weights * ((weight / (likelihood @ weights)) @ likelihood) + PRIOR_ROWS / count
         weights = claimed / claimed.sum()
-    if weights.min() < MIN_WEIGHT:
-        return _weigh([n for n in names if n != names[weights.argmin()]], probabilities, types)
-    return dict(zip(names, weights.tolist(), strict=True))
+    return dict(zip(probabilities, weights.tolist(), strict=True))

@@ -1,5 +1,6 @@
 """Measures of quality, and how far chance could have moved them."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,34 @@ CALIBRATION_BINS = 10
 BLOCKS = 20
 # The standard error of a single row: larger than any gain, and still valid JSON.
 UNKNOWN_ERROR = 1e3
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How often candidate sets hold the true type, and their size: overall and by true type."""
+
+    covered: float
+    size: float
+    covered_by_type: list[float | None]
+    size_by_type: list[float | None]
+
+
+@dataclass(frozen=True)
+class Scores:
+    accuracy: float
+    macro_f1: float
+    log_loss: float
+    # The 95% interval of each of those three.
+    intervals: dict[str, list[float]]
+    most_probable_accuracy: float
+    most_probable_macro_f1: float
+    calibration_error: float
+    reliability: dict[str, list[float]]
+    precision: list[float]
+    recall: list[float]
+    f1: list[float]
+    confusion: list[list[int]]
+    coverage: Coverage
 
 
 def confusion(types: Array, diagnoses: Array, classes: int) -> Array:
@@ -57,16 +86,15 @@ def calibration_error(probabilities: Array, types: Array) -> float:
     return float(np.average(gaps, weights=bins["rows"]))
 
 
-def coverage(sets: Array, types: Array) -> dict[str, Any]:
-    """How often candidate sets hold the true type, and their size: overall and by true type."""
+def coverage(sets: Array, types: Array) -> Coverage:
     held, size = of_types(sets, types), sets.sum(axis=1)
     groups = [types == each for each in range(sets.shape[1])]
-    return {
-        "covered": float(held.mean()),
-        "size": float(size.mean()),
-        "covered_by_type": [float(held[rows].mean()) if rows.any() else None for rows in groups],
-        "size_by_type": [float(size[rows].mean()) if rows.any() else None for rows in groups],
-    }
+    return Coverage(
+        covered=float(held.mean()),
+        size=float(size.mean()),
+        covered_by_type=[float(held[rows].mean()) if rows.any() else None for rows in groups],
+        size_by_type=[float(size[rows].mean()) if rows.any() else None for rows in groups],
+    )
 
 
 def mean_and_error(values: Array) -> tuple[float, float]:
@@ -98,7 +126,9 @@ def association(probabilities: Array, types: Array) -> Array:
     return np.asarray(of_types(logs, types) - logs @ mix)
 
 
-def summarise(probabilities: Array, diagnoses: Array, types: Array, seed: int) -> dict[str, Any]:
+def summarise(
+    probabilities: Array, diagnoses: Array, sets: Array, types: Array, seed: int
+) -> Scores:
     """Every score of one model on one set of rows, with 95% intervals."""
     classes = probabilities.shape[1]
     matrix = confusion(types, diagnoses, classes)
@@ -108,24 +138,25 @@ def summarise(probabilities: Array, diagnoses: Array, types: Array, seed: int) -
     loss, error = mean_and_error(losses(probabilities, types))
     margin = min(1.96 * error, loss)
     precision, recall, f1 = per_type(matrix)
-    return {
-        "accuracy": float(accuracy(matrix)),
-        "macro_f1": float(macro_f1(matrix)),
-        "log_loss": loss,
-        "intervals": {
+    return Scores(
+        accuracy=float(accuracy(matrix)),
+        macro_f1=float(macro_f1(matrix)),
+        log_loss=loss,
+        intervals={
             "accuracy": np.quantile(accuracy(redrawn), [0.025, 0.975]).tolist(),
             "macro_f1": np.quantile(macro_f1(redrawn), [0.025, 0.975]).tolist(),
             "log_loss": [loss - margin, loss + margin],
         },
-        "most_probable_accuracy": float(accuracy(plain)),
-        "most_probable_macro_f1": float(macro_f1(plain)),
-        "calibration_error": calibration_error(probabilities, types),
-        "reliability": reliability(probabilities, types),
-        "precision": precision.tolist(),
-        "recall": recall.tolist(),
-        "f1": f1.tolist(),
-        "confusion": matrix.tolist(),
-    }
+        most_probable_accuracy=float(accuracy(plain)),
+        most_probable_macro_f1=float(macro_f1(plain)),
+        calibration_error=calibration_error(probabilities, types),
+        reliability=reliability(probabilities, types),
+        precision=precision.tolist(),
+        recall=recall.tolist(),
+        f1=f1.tolist(),
+        confusion=matrix.tolist(),
+        coverage=coverage(sets, types),
+    )
 
 
 def _ratio(above: Array, below: Array) -> Array:

@@ -21,7 +21,7 @@ from meterdx.settings.learning import (
 )
 from meterdx.settings.operation import Operation, Serve
 from meterdx.settings.reading import Columns, FaultTypes, Reading
-from meterdx.settings.section import Section
+from meterdx.settings.section import STORED, Section
 
 __all__ = [
     "Columns",
@@ -61,6 +61,11 @@ class Settings(Section):
     fleet: Fleet = Fleet()
     operation: Operation = Operation()
     serve: Serve = Serve()
+
+    @classmethod
+    def stored(cls, values: dict[str, Any]) -> Self:
+        """Settings as a run kept them, less any that no longer exist."""
+        return cls.model_validate(values, context=STORED)
 
     def changed(self, changes: dict[str, Any]) -> Self:
         """A copy with nested changes, such as `{"training": {"batch_size": 50}}`."""

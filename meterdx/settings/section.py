@@ -3,7 +3,9 @@
 import difflib
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+
+STORED = "stored"
 
 
 class Section(BaseModel):
@@ -11,7 +13,9 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_the_nearest_key(cls, values: Any) -> Any:
+    def _name_the_nearest_key(cls, values: Any, info: ValidationInfo) -> Any:
+        if info.context == STORED:
+            return {key: value for key, value in values.items() if key in cls.model_fields}
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
                 nearest = difflib.get_close_matches(key, cls.model_fields, n=1, cutoff=0)

@@ -10,26 +10,25 @@ from meterdx.diagnosis.worklist import expected_counts, work_list
 from meterdx.exports import write_table
 from meterdx.exports.writing import EXCEL_ROWS
 from meterdx.runs.releases import Releases
-from meterdx.runs.run import Run, Summary, stage
-from meterdx.stages.prepare import read
-from meterdx.workspace import Workspace
+from meterdx.runs.results import Diagnosed
+from meterdx.runs.run import Run, stage
 
 WORK_LIST = "work-list"
 # What matters to the champion is measured on this many of the newest records.
 IMPORTANCE_ROWS = 300
 
 
-@stage
-def diagnose(run: Run, *, workspace: Workspace) -> Summary:
+@stage(Diagnosed)
+def diagnose(run: Run) -> Diagnosed:
+    workspace = run.workspace
     champion = Releases.load(workspace).run()
     predictor = Predictor(champion)
-    records = read(run, "records").sort(schema.FAULT_DATE, maintain_order=True)
+    records = run.table("records").sort(schema.FAULT_DATE, maintain_order=True)
     still_open = records.filter(pl.col(schema.FAULT_TYPE).is_null())
-    summary = {"champion": champion.id, "open": still_open.height, "files": [], "expected": {}}
-    if lost := [name for name in predictor.card["columns"] if name not in records.columns]:
-        return summary | {"lost_columns": lost, "importance": {}}
+    if lost := [name for name in predictor.card.columns if name not in records.columns]:
+        return Diagnosed(champion.id, still_open.height, lost_columns=lost)
 
-    headers = run.manifest["exports"][-1]["headers"]
+    headers = run.manifest.exports[-1].headers
     table = work_list(
         predictor,
         still_open,
@@ -47,8 +46,5 @@ def diagnose(run: Run, *, workspace: Workspace) -> Summary:
     weights = reasons.weigh(predictor, newest, predictor.probabilities(newest))
     means = weights.select(pl.all().abs().mean()).row(0, named=True)
     ranked = sorted(means, key=lambda name: -means[name])
-    return summary | {
-        "files": files,
-        "expected": expected_counts(table),
-        "importance": {reasons.label(name, headers): means[name] for name in ranked},
-    }
+    importance = {reasons.label(name, headers): means[name] for name in ranked}
+    return Diagnosed(champion.id, still_open.height, files, expected_counts(table), importance)

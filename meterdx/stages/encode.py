@@ -1,56 +1,60 @@
-"""Fits the encoder on training rows alone, and encodes every part with it."""
+"""Fits an encoder on one fit's training rows alone, and encodes each of its parts with it."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from meterdx import schema
+from meterdx.delays import Delays
 from meterdx.features import views
-from meterdx.features.encoder import Encoded, Encoder
+from meterdx.features.encoder import Encoder
 from meterdx.features.sampling import evenly
-from meterdx.runs.run import TRIAL, Run, Summary, stage
+from meterdx.fitting.parts import PARTS, Part, PartName
+from meterdx.runs.results import Divided, Encoding, Screened
+from meterdx.runs.run import TRIAL, Run, stage
 from meterdx.scoring.probability import Array
-from meterdx.stages.prepare import PARTS, TEST, TRAIN, VALIDATION, read
 
 # Beyond this many validation or test rows, scores no longer move in the third decimal.
-MAX_HELD_OUT = 100_000
+MAX_HELD_OUT = 50_000
+# Any fault may be confirmed sooner than its type ever was.
+RARELY = 1e-3
 
 
-@dataclass(frozen=True)
-class Part:
-    encoded: Encoded
-    types: Array
+@stage(Encoding)
+def encode(run: Run) -> Encoding:
+    parts = run.table("split")[schema.PART].to_numpy()
+    rows = {name: np.flatnonzero(parts == at) for at, name in enumerate(PARTS)}
+    if delays := delays_of(run):
+        # Test rows tell the trial nothing, not even how long the laboratory takes.
+        earlier = run.table("records").filter(
+            pl.col(schema.FAULT_DATE) < run.get(Divided).test.first
+        )
+        own = Delays.fit(earlier, list(run.get(Screened).fault_types))
+        delays = own and replace(own, as_of=delays.as_of)
+    return encode_fit(run, TRIAL, rows, delays)
 
 
-@stage
-def encode(run: Run, side: str) -> Summary:
-    """`side` is TRIAL, or CANDIDATE for the refit, in which every row is a training row."""
-    records = read(run, "screened")
-    classes = len(run["screen"]["fault_types"])
-    parts = {TRAIN: records}
-    if side == TRIAL:
-        which = read(run, "split")[schema.PART]
-        parts = {part: records.filter(which == part) for part in (TRAIN, VALIDATION, TEST)}
-    types = parts[TRAIN][schema.TYPE_NUMBER].to_numpy()
-    encoder = Encoder.fit(parts[TRAIN], run.kinds, types, classes, run.settings.features.max_width)
-    encoder.save(run.folder / side)
-
-    summary: Summary = {}
-    for part, rows in parts.items():
-        if part != TRAIN:
-            rows = rows[evenly(rows.height, MAX_HELD_OUT)]
-        encoded = encoder.encode(rows, types if part == TRAIN else None)
-        table = encoded.to_frame().with_columns(rows[schema.TYPE_NUMBER])
-        table.write_parquet(run.folder / side / f"{PARTS[part]}.parquet", compression="lz4")
-        summary[PARTS[part]] = rows.height
-    return summary | {
-        "levels": {key: len(encoder.levels[key]) for key in encoder.categorical},
-        "numeric": encoder.numeric,
-        "width": views.build("paper", encoder, encoded[:1]).x.shape[1],
-    }
+def delays_of(run: Run) -> Delays | None:
+    return Delays.fit(run.table("records"), list(run.get(Screened).fault_types))
 
 
-def load_part(folder: Path, part: int) -> Part:
-    table = pl.read_parquet(folder / f"{PARTS[part]}.parquet", glob=False)
-    return Part(Encoded.from_frame(table), table[schema.TYPE_NUMBER].to_numpy())
+def encode_fit(run: Run, fit: str, parts: dict[PartName, Array], delays: Delays | None) -> Encoding:
+    """`parts` holds places among the screened records."""
+    records, classes = run.table("screened"), len(run.get(Screened).fault_types)
+    types, train = records[schema.TYPE_NUMBER].to_numpy(), parts["train"]
+    width = run.settings.features.max_width
+    encoder = Encoder.fit(records[train], run.kinds, types[train], classes, width)
+    encoder.save(run.folder / fit)
+    counts: dict[str, int] = {}
+    for name, rows in parts.items():
+        if name != "train":
+            rows = rows[evenly(len(rows), MAX_HELD_OUT)]
+        encoded = encoder.encode(records[rows], types[rows] if name == "train" else None)
+        offset = np.zeros((len(rows), classes), np.float32)
+        if delays:
+            chance = delays.confirmed_by(delays.ages(records[rows]))
+            offset += np.log((chance + RARELY) / (chance + RARELY).max(axis=1, keepdims=True))
+        Part(encoded, types[rows], rows, offset).save(run.folder / fit, name)
+        counts[name] = len(rows)
+    return Encoding(counts, views.build("paper", encoder, encoded[:1]).x.shape[1])

@@ -2,58 +2,74 @@
 
 import shutil
 
-from meterdx.reporting.attention import attention
-from meterdx.runs.releases import Releases
-from meterdx.runs.run import CANDIDATE, TRIAL, Run, Summary, now, prune
+from meterdx.reporting import leaderboard
+from meterdx.runs.releases import Decision, Releases
+from meterdx.runs.results import (
+    Cleaned,
+    Diagnosed,
+    Divided,
+    Evaluation,
+    Ingested,
+    Reported,
+    Resampled,
+    Screened,
+)
+from meterdx.runs.run import CANDIDATE, TRIAL, Completed, Run, Summary, now, prune
 from meterdx.stages.diagnose import WORK_LIST
-from meterdx.stages.evaluate import COSTS, SCORES
 from meterdx.stages.monitor import DEFECTS
-from meterdx.system.storage import replacing
-from meterdx.workspace import Workspace
+from meterdx.stages.report import REPORT
+from meterdx.system.storage import plain, replacing
+from meterdx.wording import words
 
-REPORT = "report.html"
 PUBLISHED = (REPORT, f"{WORK_LIST}.csv", f"{WORK_LIST}.xlsx", DEFECTS)
-LEADERBOARD = ("model", "status", *SCORES, *COSTS, "resampling", "members", "notes")
 
 
-def finish(run: Run, workspace: Workspace, keep_runs: int) -> None:
-    # Copies, so that a dispatcher who edits the list leaves the run's own as it was.
+def publish(run: Run) -> None:
+    """Copies, so that a dispatcher who edits the list leaves the run's own as it was."""
+    latest = run.workspace.latest
     for name in PUBLISHED:
         if (run.folder / name).exists():
-            with replacing(workspace.latest / name) as draft:
+            with replacing(latest / name) as draft:
                 shutil.copyfile(run.folder / name, draft)
         else:
-            (workspace.latest / name).unlink(missing_ok=True)
-    prune(workspace, keep_runs, Releases.load(workspace).protected)
-    failed = [e["model"] for e in run["evaluate"]["leaderboard"] if e["status"] == "failed"]
-    run.note("complete", {"at": now(), "failed_models": failed})
+            (latest / name).unlink(missing_ok=True)
+
+
+def finish(run: Run, keep_runs: int) -> None:
+    prune(run.workspace, keep_runs, Releases.load(run.workspace).protected)
+    run.keep(Completed(now(), list(run.get(Evaluation).failures)))
     # A candidate's encoded rows served only its refit.
     for name in ("train", "resampled"):
         (run.folder / CANDIDATE / f"{name}.parquet").unlink(missing_ok=True)
+    for window in run.folder.glob("window-*"):
+        shutil.rmtree(window)
 
 
-def outcome(run: Run, workspace: Workspace, ingested: Summary, *, unchanged: bool) -> Summary:
+def outcome(run: Run, ingested: Ingested, *, unchanged: bool) -> Summary:
     """What `train --json` prints."""
-    decision, evaluation = run["release"], run["evaluate"]
+    decision, evaluation = run.get(Decision), run.get(Evaluation)
+    cleaned, screened, queue = run.get(Cleaned), run.get(Screened), run.get(Diagnosed)
     return {
         "run": run.id,
         "unchanged": unchanged,
-        "simulated": run.manifest["simulated"],
-        "exports": ingested["receipts"],
-        "records": run["clean"]["records"],
-        "open": run["clean"]["open"],
-        "dropped": run["clean"]["dropped"],
-        "fault_types": run["screen"]["fault_types"],
-        "screened_out": run["screen"]["screened_out"],
-        "split": run["split"],
-        "resampling": run.find(f"resample-{TRIAL}"),
-        "leaderboard": [{k: e.get(k) for k in LEADERBOARD} for e in evaluation["leaderboard"]],
-        "candidate": evaluation["chosen"],
-        "promoted": decision["promoted"] and not unchanged,
-        "reason": "No new records and no changed settings." if unchanged else decision["reason"],
-        "champion": Releases.load(workspace).champion,
-        "attention": attention(run),
-        "expected_faults": run["diagnose"]["expected"],
-        "work_list": [str(run.folder / name) for name in run["diagnose"]["files"]],
+        "simulated": run.manifest.simulated,
+        "exports": ingested.receipts,
+        "records": cleaned.records,
+        "open": cleaned.open,
+        "dropped": cleaned.dropped,
+        "fault_types": screened.fault_types,
+        "screened_out": screened.screened_out,
+        "split": plain(run.get(Divided)),
+        "resampling": plain(run.find(Resampled, TRIAL)),
+        "leaderboard": leaderboard.summaries(evaluation),
+        "candidate": evaluation.chosen,
+        "promoted": decision.promoted and not unchanged,
+        "reason": "No new records and no changed settings."
+        if unchanged
+        else words(decision.reason),
+        "champion": Releases.load(run.workspace).champion,
+        "attention": [words(each) for each in run.get(Reported).attention],
+        "expected_faults": queue.expected,
+        "work_list": [str(run.folder / name) for name in queue.files],
         "report": str(run.folder / REPORT),
     }

@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,26 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.errors import InputError
-from meterdx.history import History
+from meterdx.history import HeldExport, History
 from meterdx.models import registry
+from meterdx.releasing.incumbent import incumbent
+from meterdx.runs.integrity import is_intact
 from meterdx.runs.releases import Releases
-from meterdx.runs.run import Run, Summary, list_runs, new_run, now
+from meterdx.runs.results import Ingested
+from meterdx.runs.run import (
+    MANIFEST,
+    Completed,
+    ExportUsed,
+    Manifest,
+    Run,
+    Summary,
+    list_runs,
+    new_run,
+    now,
+)
 from meterdx.settings import Settings
 from meterdx.system.storage import write_json
-from meterdx.workspace import Workspace
+from meterdx.workspace import FORMAT, Workspace
 
 LIBRARIES = (
     "meterdx", "polars", "numpy", "scipy", "scikit-learn", "imbalanced-learn", "lightgbm", "keras",
@@ -34,10 +48,13 @@ OPERATIONAL: dict[str, Any] = {
 }
 
 
-def ingest(workspace: Workspace, settings: Settings, exports: Sequence[Path]) -> Summary:
+def ingest(
+    workspace: Workspace, settings: Settings, exports: Sequence[Path], force: bool = False
+) -> Ingested:
     """Take the named exports, or else whatever is new in the inbox."""
     history = History(workspace, settings)
-    required = Releases.load(workspace).card().get("columns", [])
+    champion = incumbent(workspace, forced=force)
+    required = champion.card.columns if champion else []
     inbox = settings.operation.inbox or workspace.inbox
     if workspace.is_demo and {*(exports or inbox.iterdir())} - {workspace.simulated_export}:
         raise InputError(
@@ -45,60 +62,75 @@ def ingest(workspace: Workspace, settings: Settings, exports: Sequence[Path]) ->
             "Name another folder with --workspace."
         )
     receipts = history.add(exports, required) if exports else history.add_inbox(inbox, required)
-    return {
-        "inbox": None if exports else str(inbox),
-        "receipts": [asdict(receipt) for receipt in receipts],
-        **history.counts(),
-    }
+    return _ingested(history, None if exports else str(inbox), [asdict(r) for r in receipts])
+
+
+def _ingested(history: History, inbox: str | None, receipts: list[Summary]) -> Ingested:
+    counts = history.counts()
+    held = counts["exports"], counts["rows"], counts["records"], counts["open_records"]
+    return Ingested(inbox, receipts, *held)
 
 
 def open_run(
-    workspace: Workspace, settings: Settings, ingested: Summary, *, force: bool = False
+    workspace: Workspace, settings: Settings, ingested: Ingested, *, force: bool = False
 ) -> Run:
     """The run for today's records and settings.
 
     That is a complete run if nothing has changed, an unfinished one to carry on, or a new one.
     """
-    if not ingested["exports"]:
-        refused = "".join(f"\n{each['message']}" for each in ingested["receipts"])
+    if not ingested.exports:
+        refused = "".join(f"\n{each['message']}" for each in ingested.receipts)
         raise InputError(
-            f"There is nothing to train on. Name an export, or put one in {ingested['inbox']}."
+            f"There is nothing to train on. Name an export, or put one in {ingested.inbox}."
             + refused
         )
     history = History(workspace, settings)
-    releases = Releases.load(workspace)
-    models = registry.select(settings.training.models, releases.card().get("models", []))
-    manifest = describe(history.records(), settings, models)
+    # The audit may have set exports aside since they were counted.
+    ingested = _ingested(history, ingested.inbox, ingested.receipts)
+    champion = incumbent(workspace, forced=force)
+    models = registry.select(settings.training.models, champion.card.models if champion else [])
+    held = history.exports()
+    manifest = describe(history.records(), settings, models, _since(workspace, held))
     for last in list_runs(workspace)[-1:]:
-        if last.manifest["key"] != manifest["key"] or force:
+        if force or not is_intact(last) or last.manifest.key != manifest.key:
             break
-        same = last.manifest["models"] == models
-        if not last.complete and same:
-            last.note("ingest", ingested)
+        same, done = last.manifest.models == models, last.find(Completed)
+        if not done and same:
+            last.keep(ingested)
             return last
-        covered = settings.training.models == "daily" and {*models} <= {*last.manifest["models"]}
-        if last.complete and (same or covered) and not last["complete"]["failed_models"]:
+        covered = settings.training.models == "daily" and {*models} <= {*last.manifest.models}
+        if done and (same or covered) and not done.failed_models:
             return last
 
     run = new_run(workspace)
-    run.note("ingest", ingested)
+    run.keep(ingested)
     link(history.records_path(), run.records)
     history.rejected().write_parquet(run.folder / "rejected.parquet")
-    known = {"exports": history.exports(), "simulated": workspace.is_demo}
-    write_json(run.folder / "run.json", manifest | known)
+    used = [ExportUsed(each.name, each.sha256, each.headers, each.set_aside) for each in held]
+    manifest = replace(manifest, exports=used, simulated=workspace.is_demo, forced=force)
+    write_json(run.folder / MANIFEST, manifest)
     return run
 
 
-def describe(records: pl.DataFrame, settings: Settings, models: list[str]) -> Summary:
-    """A run's manifest. Its key is the same exactly when the work would be."""
-    content = records.drop(schema.FILE, schema.LINE, strict=False)
-    recipe = {
-        "settings": settings.model_dump(mode="json", exclude=OPERATIONAL),
-        "versions": {name: version(name) for name in LIBRARIES},
-    }
-    digest = hashlib.sha256(json.dumps([recipe, content.columns], sort_keys=True).encode())
+def describe(
+    records: pl.DataFrame, settings: Settings, models: list[str], since: date | None = None
+) -> Manifest:
+    content = records.drop(schema.FILE, schema.LINE, schema.EXPORT, strict=False)
+    shaping = settings.model_dump(mode="json", exclude=OPERATIONAL)
+    versions = {name: version(name) for name in LIBRARIES}
+    recipe = [FORMAT, shaping, versions, str(since), content.columns]
+    digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
     digest.update(content.hash_rows().to_numpy().tobytes())
-    return {"started": now(), "key": digest.hexdigest(), "models": models, **recipe}
+    return Manifest(
+        now(), digest.hexdigest(), models, shaping, versions, since=since, format=FORMAT
+    )
+
+
+def _since(workspace: Workspace, held: list[HeldExport]) -> date | None:
+    """The start of the latest lasting change whose exports have not been withdrawn."""
+    used = {export.id for export in held if not export.set_aside}
+    changes = Releases.load(workspace).changes
+    return next((c.since for c in reversed(changes) if c.since and used & {*c.exports}), None)
 
 
 def link(source: Path, target: Path) -> None:

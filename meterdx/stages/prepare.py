@@ -1,28 +1,26 @@
 """Clean, screen and split: from the history's records to training, validation and test rows."""
 
+from datetime import date
+from typing import cast
+
 import numpy as np
 import polars as pl
 
 from meterdx import schema
 from meterdx.errors import MeterdxError
-from meterdx.runs.run import Run, Summary, stage
+from meterdx.fitting.parts import PARTS
+from meterdx.fitting.splits import TRAIN, at_random, by_date
+from meterdx.runs.results import Cleaned, Divided, Screened, Span
+from meterdx.runs.run import Run, stage
 from meterdx.scoring.probability import Array
-from meterdx.settings import Split
-
-TRAIN, VALIDATION, TEST = range(3)
-PARTS = ("train", "validation", "test")
 
 
-def read(run: Run, name: str) -> pl.DataFrame:
-    return pl.read_parquet(run.folder / f"{name}.parquet", glob=False)
-
-
-@stage
-def clean(run: Run) -> Summary:
+@stage(Cleaned)
+def clean(run: Run) -> Cleaned:
     """Keep the confirmed records, oldest first, and count every other row by its reason."""
-    records = read(run, "records")
+    records = run.table("records")
     confirmed = records.drop_nulls(schema.FAULT_TYPE).sort(schema.FAULT_DATE, maintain_order=True)
-    dropped = dict(read(run, "rejected")["_reason"].value_counts(sort=True).rows())
+    dropped = dict(run.table("rejected")["_reason"].value_counts(sort=True).rows())
     kept = confirmed
     drop_incomplete = run.settings.screening.drop_incomplete
     if run.settings.training.preset == "paper" if drop_incomplete is None else drop_incomplete:
@@ -30,18 +28,13 @@ def clean(run: Run) -> Summary:
         kept = confirmed.drop_nulls([name for name in used if confirmed[name].count()])
         dropped["a value is missing"] = confirmed.height - kept.height
     kept.write_parquet(run.folder / "clean.parquet")
-    return {
-        "records": confirmed.height,
-        "open": records.height - confirmed.height,
-        "dropped": dropped,
-        "kept": kept.height,
-    }
+    return Cleaned(confirmed.height, records.height - confirmed.height, dropped, kept.height)
 
 
-@stage
-def screen(run: Run) -> Summary:
+@stage(Screened)
+def screen(run: Run) -> Screened:
     """Leave out rare fault types, and number the rest by ascending count as the papers do."""
-    records = read(run, "clean")
+    records = run.table("clean")
     least = run.settings.screening.min_records
     counts = records[schema.FAULT_TYPE].value_counts().sort("count", schema.FAULT_TYPE).rows()
     kept = {name: count for name, count in counts if count >= least}
@@ -55,17 +48,15 @@ def screen(run: Run) -> Summary:
         list(kept), list(range(len(kept))), default=None, return_dtype=pl.Int64
     )
     records = records.with_columns(number.alias(schema.TYPE_NUMBER)).drop_nulls(schema.TYPE_NUMBER)
+    if since := run.manifest.since:
+        records = records.filter(pl.col(schema.FAULT_DATE) >= since)
     records.write_parquet(run.folder / "screened.parquet")
-    return {
-        "fault_types": kept,
-        "screened_out": {name: count for name, count in counts[::-1] if count < least},
-        "kept": records.height,
-    }
+    return Screened(kept, {name: n for name, n in counts[::-1] if n < least}, records.height)
 
 
-@stage
-def split(run: Run) -> Summary:
-    records = read(run, "screened")
+@stage(Divided)
+def split(run: Run) -> Divided:
+    records = run.table("screened")
     types = records[schema.TYPE_NUMBER].to_numpy()
     if run.settings.split.method == "date":
         parts = by_date(records[schema.FAULT_DATE].to_physical().to_numpy(), run.settings.split)
@@ -77,39 +68,11 @@ def split(run: Run) -> Summary:
             'Add exports, or set split.method = "random".'
         )
     pl.DataFrame({schema.PART: parts}).write_parquet(run.folder / "split.parquet")
-    summary: Summary = {"method": run.settings.split.method}
-    for part, name in enumerate(PARTS):
-        dates = records[schema.FAULT_DATE].filter(parts == part)
-        summary[name] = {
-            "rows": len(dates),
-            "first": str(dates.min()),
-            "last": str(dates.max()),
-            "counts": np.bincount(types[parts == part], minlength=types.max() + 1).tolist(),
-        }
-    return summary
+    classes = len(run.get(Screened).fault_types)
 
+    def span(rows: Array) -> Span:
+        dates = records[schema.FAULT_DATE].filter(rows)
+        counts = np.bincount(types[rows], minlength=classes).tolist()
+        return Span(len(dates), cast(date, dates.min()), cast(date, dates.max()), counts)
 
-def by_date(days: Array, settings: Split) -> Array:
-    """Each row's part, for rows in date order. A day is never divided."""
-    starts = np.flatnonzero(np.diff(days)) + 1
-    if len(starts) < 2:
-        raise MeterdxError(
-            "A split by date needs faults on at least three different days. "
-            'Add exports, or set split.method = "random".'
-        )
-    test = 1 + np.abs(starts[1:] - len(days) * (1 - settings.test_share)).argmin()
-    wanted = starts[test] - len(days) * settings.validation_share
-    validation = np.abs(starts[:test] - wanted).argmin()
-    return np.searchsorted(starts[[validation, test]], np.arange(len(days)), side="right")
-
-
-def at_random(types: Array, settings: Split, seed: int) -> Array:
-    """Each row's part, stratified by fault type. Folds move the test part along one shuffle."""
-    rng = np.random.default_rng(seed)
-    place = np.zeros(len(types))
-    for each in np.unique(types):
-        rows = np.flatnonzero(types == each)
-        place[rows] = (rng.permutation(len(rows)) + 0.5) / len(rows)
-    place = (place + settings.fold * settings.test_share) % 1
-    edges = 1 - settings.test_share - np.array([settings.validation_share, 0])
-    return np.searchsorted(edges, place, side="right")
+    return Divided(run.settings.split.method, *(span(parts == part) for part in range(len(PARTS))))

@@ -5,19 +5,36 @@ from meterdx.reporting import leaderboard
 from meterdx.reporting.attention import attention
 from meterdx.reporting.pages import charts
 from meterdx.reporting.pages.render import write_page
-from meterdx.runs.run import TRIAL, Run, Summary, stage
-from meterdx.stages.evaluate import chosen_entry
-from meterdx.stages.finish import REPORT
+from meterdx.runs.releases import Decision
+from meterdx.runs.results import (
+    Cleaned,
+    Diagnosed,
+    Divided,
+    Encoding,
+    Evaluation,
+    Ingested,
+    Monitored,
+    Reported,
+    Resampled,
+    Screened,
+)
+from meterdx.runs.run import TRIAL, Run, stage
+from meterdx.system.storage import plain
+from meterdx.wording import words
+
+REPORT = "report.html"
 
 
-@stage
-def report(run: Run) -> Summary:
-    board = run["evaluate"]["leaderboard"]
-    usable = {entry["model"]: entry for entry in board if entry["status"] == "ok"}
-    chosen = chosen_entry(run["evaluate"])
-    types = list(run["screen"]["fault_types"])
-    resampling = run.find(f"resample-{TRIAL}")
-    queue, found = run["diagnose"], run["monitor"]
+@stage(Reported)
+def report(run: Run) -> Reported:
+    evaluation, notices = run.get(Evaluation), attention(run)
+    board = leaderboard.summaries(evaluation)
+    usable = {name: leaderboard.in_full(entry) for name, entry in evaluation.entries.items()}
+    chosen = usable[evaluation.chosen]
+    types = list(run.get(Screened).fault_types)
+    resampling = plain(run.find(Resampled, TRIAL))
+    queue, found = plain(run.get(Diagnosed)), run.get(Monitored).found
+    decision = run.get(Decision)
     figures = {
         "queue": charts.bars(
             "Expected faults in the queue", queue["expected"], {"": queue["expected"].values()}
@@ -43,17 +60,18 @@ def report(run: Run) -> Summary:
         run.folder / REPORT,
         "run.html",
         run=run,
-        attention=attention(run),
+        attention=[words(each) for each in notices],
         types=types,
         chosen=chosen,
         baseline=usable[BASELINE],
         usable=usable,
         board=leaderboard.table(board),
         board_notes=[leaderboard.CAPTION, *leaderboard.notes(board)],
-        encoded=run[f"encode-{TRIAL}"],
+        encoded=run.get(Encoding).rows,
         figures=figures,
         **found,
-        **{name: run[name] for name in ("ingest", "clean", "screen", "split", "release")},
+        **{kind.STAGE: plain(run.get(kind)) for kind in (Ingested, Cleaned, Screened, Divided)},
+        release=decision.summary() | {"promoted": decision.promoted},
         queue=queue,
     )
-    return {"file": REPORT}
+    return Reported(queue["champion"], notices)

@@ -1,75 +1,64 @@
-"""Trains or refits one model in a process of its own."""
+"""Resamples, trains or refits: in a process of its own, or in this one."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
 
+import msgspec
 from filelock import FileLock
 
-from meterdx.models.registry import BASELINE, MODELS
+from meterdx.fitting import resampler, trainer
+from meterdx.fitting.jobs import Job, time_limit
+from meterdx.runs.results import Refitted, Resampled, Trained
 from meterdx.runs.run import TRIAL, Run, Summary, stage
-from meterdx.settings import Settings
-from meterdx.stages.resample import SYNTHETIC
 from meterdx.system.isolation import Progress, run_isolated
 
-WORK = "meterdx.fitting.trainer:work"
-DAY = 86_400.0
-# For imports, export and scoring, on top of twice the time limits.
+# For imports, export and scoring, on top of twice the time limits of all of a job's fits.
 GRACE_SECONDS = 600
+MOST_FITS = 3
 
 
-def resampling_methods(name: str, settings: Settings) -> list[str]:
-    """The methods to try for a model. Validation rows choose among them."""
-    kind, method = MODELS[name], settings.resampling.method
-    if name == BASELINE or (not kind.from_papers and method in ("auto", *SYNTHETIC)):
-        return ["none"]
-    if method != "auto":
-        return [method]
-    return ["paper", "none"] if kind.daily and settings.training.preset == "tuned" else ["paper"]
+@stage(Resampled)
+def resample(run: Run, fit: str) -> Resampled:
+    """In its own process, so that scikit-learn's memory is free again when training starts."""
+    arguments = {"folder": str(run.folder), "fit": fit}
+    log = run.folder / fit / "resample.log"
+    return msgspec.convert(run_isolated(resampler.WORK, arguments, log=log), Resampled)
 
 
-def needs_resampling(run: Run, side: str, name: str) -> bool:
-    if side == TRIAL:
-        return resampling_methods(name, run.settings)[0] in SYNTHETIC
-    return run[f"train-{TRIAL}-{name}"]["resampling"] in SYNTHETIC
-
-
-def time_limit(name: str, settings: Settings) -> float:
-    default = DAY if settings.training.preset == "paper" else MODELS[name].time_limit
-    return settings.training.time_limit or default
-
-
-def available_cores(settings: Settings) -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return settings.training.cores or usable or 1
-
-
-def model_folder(run: Run, side: str, name: str) -> Path:
-    return run.folder / side / name
-
-
-@stage
 def train(
-    run: Run,
-    side: str,
-    name: str,
-    *,
-    threads: int = 1,
-    progress: Progress = lambda _: None,
-    function: str = WORK,
-    wanted: Callable[[], bool] = lambda: True,
-) -> Summary:
-    folder = model_folder(run, side, name)
-    folder.mkdir(parents=True, exist_ok=True)
-    tries = len(resampling_methods(name, run.settings))
+    job: Job, *, threads: int, progress: Progress, wanted: Callable[[], bool]
+) -> Trained | Refitted:
+    """The process is ended as soon as it is no longer `wanted`."""
+    job.folder.mkdir(parents=True, exist_ok=True)
     # A worker on another machine can outlive the run that sent it this model.
-    with FileLock(folder / "lock"):
-        return run_isolated(
-            function,
-            {"folder": str(run.folder), "side": side, "name": name, "threads": threads},
-            log=folder / "train.log",
+    with FileLock(job.folder / "lock"):
+        if done := job.result:
+            return done
+        said = run_isolated(
+            job.function,
+            {"folder": str(job.run.folder), "fit": job.fit, "name": job.name, "threads": threads},
+            log=job.folder / "train.log",
             threads=threads,
-            deadline=2 * tries * time_limit(name, run.settings) + GRACE_SECONDS,
+            deadline=2 * MOST_FITS * time_limit(job.name, job.run.settings) + GRACE_SECONDS,
             progress=progress,
             wanted=wanted,
         )
+        return _keep(job, said)
+
+
+def train_here(job: Job, threads: int = 1) -> Trained | Refitted:
+    """Without a process's start-up time, and so without its cost figures and its isolation."""
+    if done := job.result:
+        return done
+    folder = str(job.run.folder)
+    if job.needs_resampling and not job.run.find(Resampled, job.fit):
+        job.run.keep(msgspec.convert(resampler.work(folder, job.fit), Resampled), job.fit)
+    return _keep(job, trainer.work(folder, job.fit, job.name, threads, lambda _: None))
+
+
+def _keep(job: Job, said: Summary) -> Trained | Refitted:
+    if job.fit != TRIAL:
+        return job.run.keep(msgspec.convert(said, Refitted), job.name)
+    trained = msgspec.convert(said, Trained)
+    watched = {name: said[name] for name in ("cpu_percent", "peak_rss_mb") if name in said}
+    return job.run.keep(replace(trained, cost=replace(trained.cost, **watched)), job.name)

@@ -1,1 +1,5 @@
-"""The papers' experiments. A study trains in folders of its own and never releases a model."""
+"""The papers' experiments and the backtest. They train in folders of their own."""
+
+from typing import Literal
+
+StudyName = Literal["compare", "batch-size", "optimizer", "resampling", "protocol"]

@@ -1,13 +1,11 @@
 """What each study varies."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from meterdx.errors import InputError
 from meterdx.models import registry
 from meterdx.settings import Optimizer, ResamplingMethod
-
-StudyName = Literal["compare", "batch-size", "optimizer", "resampling", "protocol"]
 
 
 @dataclass(frozen=True)

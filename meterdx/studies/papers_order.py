@@ -7,34 +7,38 @@ import numpy as np
 from meterdx import schema
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
-from meterdx.fitting.trainer import HeldOut, Material, Trainer
+from meterdx.fitting.jobs import Job
+from meterdx.fitting.parts import Part
+from meterdx.fitting.resampler import resampled
+from meterdx.fitting.splits import TEST, TRAIN, VALIDATION, at_random
+from meterdx.fitting.trainer import ScoredRows, Trainer, TrainingSet, tell
 from meterdx.runs.run import Run, Summary
-from meterdx.scoring.calibration import Mixes
 from meterdx.scoring.probability import shares
-from meterdx.stages.encode import Part
-from meterdx.stages.prepare import TEST, TRAIN, VALIDATION, at_random, read
-from meterdx.stages.resample import resampled
+from meterdx.system.storage import plain
+
+WORK = f"{__name__}:work"
 
 
-def work(folder: str, side: str, name: str, threads: int) -> Summary:
+def work(folder: str, fit: str, name: str, threads: int) -> Summary:
     run = Run(Path(folder))
-    records, encoder = read(run, "screened"), Encoder.load(run.folder / side)
-    everything = Part(encoder.encode(records), records[schema.TYPE_NUMBER].to_numpy())
-    matrix, types = resampled(run, encoder, everything)
-    parts = at_random(types, run.settings.split, run.settings.seed)
+    records, encoder = run.table("screened"), Encoder.load(run.folder / fit)
+    real, rows = records[schema.TYPE_NUMBER].to_numpy(), np.arange(records.height)
+    matrix, types = resampled(run, encoder, Part(encoder.encode(records), real, rows, rows))
+    parts, classes = at_random(types, run.settings.split, run.settings.seed), int(types.max()) + 1
 
-    def held_out(part: int) -> HeldOut:
-        rows = matrix.x[parts == part]
-        return HeldOut(lambda some: rows[some], types[parts == part])
+    def held_out(part: int) -> ScoredRows:
+        rows = np.flatnonzero(parts == part)
+        offset = np.zeros((len(rows), classes))
+        return ScoredRows(lambda some: matrix.x[rows[some]], types[rows], rows, offset)
 
     taught = types[parts == TRAIN]
-    mix = shares(taught, int(types.max()) + 1).tolist()
-    material = Material(
+    train = TrainingSet(
         "paper",
         views.Matrix(matrix.x[parts == TRAIN], matrix.blocks),
         taught,
         np.ones(len(taught), np.float32),
-        Mixes(mix, mix, mix, [True] * len(mix)),
+        shares(taught, classes),
     )
-    trainer, validation = Trainer(run, side, name, threads), held_out(VALIDATION)
-    return trainer.score([trainer.attempt(material, validation)], validation, held_out(TEST))
+    trainer, validation = Trainer(Job(run, name), threads, tell), held_out(VALIDATION)
+    attempt = trainer.attempt(train, validation)
+    return dict(plain(trainer.score([attempt], validation, held_out(TEST))))

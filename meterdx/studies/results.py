@@ -3,14 +3,16 @@
 import polars as pl
 
 from meterdx.exports import write_table
+from meterdx.reporting.leaderboard import COLUMNS
 from meterdx.reporting.pages import charts
 from meterdx.reporting.pages.render import write_page
+from meterdx.runs.results import Resampled, Screened
 from meterdx.runs.run import TRIAL, Summary
-from meterdx.stages.evaluate import COSTS, SCORES
 from meterdx.studies.designs import DESIGNS
 from meterdx.studies.trials import Study
 
-MEASURES = (*SCORES, "most_probable_accuracy", "most_probable_macro_f1", *COSTS)
+SCORES = ("accuracy", "macro_f1", "log_loss")
+MEASURES = (*COLUMNS, "most_probable_accuracy", "most_probable_macro_f1")
 KEYS = ("variant", "model")
 
 
@@ -43,8 +45,8 @@ def write_results(study: Study, entries: list[Summary]) -> Summary:
         question=DESIGNS[study.name].question,
         table=table(rows),
         failed=failed,
-        types=list(first["screen"]["fault_types"]),
-        resampling=first.find(f"resample-{TRIAL}"),
+        types=list(first.get(Screened).fault_types),
+        resampling=first.find(Resampled, TRIAL),
         examples=named,
         bars=[charts.study_bars(rows, m) for m in ("macro_f1", "log_loss", "train_seconds")],
         curves=[charts.curves(named, key) for key in charts.CURVES],

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,19 +12,24 @@ import polars as pl
 from meterdx import schema
 from meterdx.errors import InputError, MeterdxError
 from meterdx.exports import find_exports
+from meterdx.fitting.comparison import compare
+from meterdx.fitting.jobs import WORK
 from meterdx.history import preview
-from meterdx.runs.run import TRIAL, Run, Summary
+from meterdx.reporting import leaderboard
+from meterdx.runs.results import Evaluation
+from meterdx.runs.run import MANIFEST, Run, Summary
 from meterdx.settings import Settings
 from meterdx.stages import prepare
 from meterdx.stages.encode import encode
-from meterdx.stages.evaluate import evaluate
 from meterdx.stages.ingest import describe, link
-from meterdx.stages.train import WORK
+from meterdx.studies import papers_order
 from meterdx.studies.designs import DESIGNS, Variant
 from meterdx.system.storage import replacing, write_json
 from meterdx.workspace import Workspace
 
 TEST_SHARE = 0.2
+# The papers train on all rows but the test rows. Calibration needs a few of its own.
+PAPER_VALIDATION_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Trial:
 
     @property
     def function(self) -> str:
-        return "meterdx.studies.papers_order:work" if self.variant.papers_order else WORK
+        return papers_order.WORK if self.variant.papers_order else WORK
 
     @property
     def label(self) -> str:
@@ -73,7 +79,7 @@ def plan(
     names = design.choose_models(models)
     found = preview(paths, settings)
     records = found.accepted.collect()
-    key = json.dumps([describe(records, settings, names)["key"], folds, names])
+    key = json.dumps([describe(records, settings, names).key, folds, names])
     folder = workspace.root / "studies" / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
     rejected = found.rejected.select(_reason="reason")
     for file, table in (("records", records), ("rejected", rejected)):
@@ -84,6 +90,8 @@ def plan(
     trials = []
     for repeat in range(count):
         split = {"method": "random", "test_share": 1 / folds if folds else TEST_SHARE}
+        if settings.training.preset == "paper":
+            split["validation_share"] = PAPER_VALIDATION_SHARE
         drawn = {"split": split | {"fold": repeat}} if folds else {"seed": settings.seed + repeat}
         for number, variant in enumerate(design.variants):
             own = settings.changed({"split": split}).changed(drawn).changed(variant.changes)
@@ -96,28 +104,27 @@ def plan(
 
 def set_up(study: Study, trial: Trial) -> None:
     run = trial.run
-    if not (run.folder / "run.json").exists():
+    if not (run.folder / MANIFEST).exists():
         records = pl.read_parquet(study.folder / "records.parquet", glob=False)
         if trial.variant.shuffled:
             records = records.with_columns(pl.col(schema.FAULT_TYPE).shuffle(trial.settings.seed))
         link(study.folder / "rejected.parquet", run.folder / "rejected.parquet")
         records.write_parquet(run.records)
-        write_json(run.folder / "run.json", describe(records, trial.settings, study.models))
+        write_json(run.folder / MANIFEST, describe(records, trial.settings, study.models))
     prepare.clean(run)
     prepare.screen(run)
     prepare.split(run)
-    encode(run, TRIAL)
+    encode(run)
 
 
 def score(trial: Trial, failures: dict[str, str]) -> list[Summary]:
     """The trial's leaderboard. A model that failed is tried again when the study is resumed."""
-    try:
-        board: list[Summary] = evaluate(trial.run, failures=failures)["leaderboard"]
-    except MeterdxError:
-        board = [{"model": m, "status": "failed", "notes": [why]} for m, why in failures.items()]
-    if failures:
-        trial.run.forget("evaluate")
-    else:
+    board = [leaderboard.failed(name, cause) for name, cause in failures.items()]
+    with suppress(MeterdxError):  # no model is usable
+        evaluation = trial.run.find(Evaluation) or compare(trial.run, failures, None)
+        board = [*map(leaderboard.in_full, evaluation.entries.values()), *board]
+    if not failures:
+        trial.run.keep(evaluation)
         for pattern in ("*.parquet", "*.onnx"):
             for bulky in trial.run.folder.rglob(pattern):
                 bulky.unlink()

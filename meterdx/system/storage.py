@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from meterdx.errors import DamagedError
+from meterdx.errors import RESTORE, DamagedError
 
 PARTIAL = ".partial"
 T = TypeVar("T")
@@ -38,19 +38,28 @@ def is_full_disk(error: Exception) -> bool:
     return os.strerror(errno.ENOSPC) in str(error)
 
 
+def plain(value: Any) -> Any:
+    """Dataclasses, dates, and NumPy's arrays and numbers as JSON's own types."""
+    return msgspec.to_builtins(value, enc_hook=lambda array: array.tolist())
+
+
 def write_json(path: Path, value: Any) -> None:
-    """`value` may hold dataclasses, dates, and NumPy's arrays and numbers."""
-    text = msgspec.json.encode(value, enc_hook=lambda array: array.tolist())
+    text = msgspec.json.encode(plain(value))
     with replacing(path) as draft:
         draft.write_bytes(msgspec.json.format(text, indent=1))
 
 
 def read_json(path: Path) -> Any:
-    return read_typed(path, object)
+    try:
+        return msgspec.json.decode(path.read_bytes())
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedError(path, error) from None
 
 
-def read_typed(path: Path, kind: type[T]) -> T:
+def read_typed(path: Path, kind: type[T], remedy: str = RESTORE) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise DamagedError(path, error) from None
+        raise DamagedError(path, error, remedy) from None
+    except FileNotFoundError:
+        raise DamagedError(path, None, remedy) from None

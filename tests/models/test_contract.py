@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 
 import meterdx
-from meterdx.fitting.trainer import PROBABILITIES
+from meterdx.fitting.jobs import Job
+from meterdx.fitting.trainer import stored_evidence
 from meterdx.models.registry import BASELINE, MODELS
-from meterdx.runs.run import TRIAL
-from meterdx.stages.train import model_folder
+from meterdx.runs.results import Evaluation
 from tests import pipeline
 from tests.fleet import TYPES, easy_export, shuffled
 
@@ -46,7 +46,10 @@ def test_it_beats_the_baseline_on_easy_data_and_becomes_the_champion(trained):
         assert right == (new["fault_type"] == TYPES[2]).mean()
     else:
         assert right > 0.85
-        assert pipeline.entry(run, name)["log_loss"] < pipeline.entry(run, BASELINE)["log_loss"] / 2
+        assert (
+            pipeline.entry(run, name).scores.log_loss
+            < pipeline.entry(run, BASELINE).scores.log_loss / 2
+        )
 
 
 def test_one_row_and_an_unseen_category_get_probabilities_that_sum_to_one(trained):
@@ -70,16 +73,18 @@ def test_a_new_process_gives_the_same_table_without_a_training_library(trained, 
 def test_the_same_seed_gives_the_same_probabilities(trained, tmp_path):
     name, run, _ = trained
     again = pipeline.evaluated(tmp_path, easy_export(), settings_for(name))
-    first, second = (np.load(model_folder(r, TRIAL, name) / PROBABILITIES) for r in (run, again))
-    assert np.array_equal(first["test"], second["test"])
+    first, second = (stored_evidence(Job(r, name), "test")[0] for r in (run, again))
+    assert np.array_equal(first.evidence[name], second.evidence[name])
 
 
 def test_with_shuffled_labels_every_model_scores_at_chance(tmp_path):
     run = pipeline.evaluated(tmp_path, shuffled(easy_export(1200)), settings_for("all"))
     guessing = pipeline.entry(run, BASELINE)
-    assert len(run["evaluate"]["leaderboard"]) == len(MODELS) + 1
-    for entry in run["evaluate"]["leaderboard"]:
-        assert entry["log_loss"] == pytest.approx(guessing["log_loss"], abs=0.04), entry["model"]
-        assert entry["macro_f1"] < 0.42, entry["model"]
-        assert entry["notes"] or entry["model"] == BASELINE
-    assert not run["evaluate"]["beats_baseline"]
+    assert len(run.get(Evaluation).entries) == len(MODELS) + 1
+    for entry in run.get(Evaluation).entries.values():
+        assert entry.scores.log_loss == pytest.approx(guessing.scores.log_loss, abs=0.04), (
+            entry.model
+        )
+        assert entry.scores.macro_f1 < 0.42, entry.model
+        assert entry.notes or entry.model == BASELINE
+    assert not run.get(Evaluation).beats_baseline

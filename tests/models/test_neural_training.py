@@ -12,6 +12,7 @@ from meterdx.models.neural.export import export_onnx
 from meterdx.models.neural.recipe import choose_recipe
 from meterdx.models.stored import StoredModel
 from meterdx.settings import Optimizer, Training
+from meterdx.wording import words
 
 
 def make_examples(rows, one_hot, numbers, seed):
@@ -116,13 +117,13 @@ def test_the_time_limit_ends_training_with_a_usable_model_and_a_note(tmp_path):
     request = replace(make_request(), time_limit=1e-6)
     fitted = dbn_mlp.fit(request, tmp_path)
     assert 0 < fitted.chosen["epochs"] <= 1
-    assert "time limit" in fitted.notes[0]
+    assert "time limit" in words(fitted.notes[0])
     assert np.isfinite(scores(tmp_path, request)).all()
 
 
 def test_divergence_is_reported_and_leaves_finite_scores(tmp_path):
     request = make_request(optimizer="sgd", learning_rate=1e20)
-    assert "diverged" in mlp.fit(request, tmp_path).notes[0]
+    assert "diverged" in words(mlp.fit(request, tmp_path).notes[0])
     assert np.isfinite(scores(tmp_path, request)).all()
 
 

@@ -8,6 +8,7 @@ from meterdx.models import svm
 from meterdx.models.contract import Examples, FitRequest
 from meterdx.models.stored import StoredModel
 from meterdx.settings import Training
+from meterdx.wording import words
 
 
 def make_request(counts, **training):
@@ -41,7 +42,7 @@ def test_a_long_history_is_thinned_and_the_note_says_so(tmp_path, monkeypatch):
     monkeypatch.setitem(svm.MAX_ROWS, "tuned", 300)
     request = make_request((5000, 900, 40))
     request = replace(request, train=replace(request.train, x=request.train.x % 0.01))
-    assert "300 of 5,940 rows" in svm.fit(request, tmp_path).notes[0]
+    assert "300 of 5,940 rows" in words(svm.fit(request, tmp_path).notes[0])
     # Even where every row would be a support vector: 6 features, a norm and 3 coefficients each
     assert (tmp_path / "model.onnx").stat().st_size < 300 * 10 * 4 + 1000
 
@@ -55,7 +56,7 @@ def test_thinning_keeps_every_row_of_a_rare_type():
 
 def test_the_time_limit_keeps_the_trial_machine(tmp_path):
     request = replace(make_request((2000, 1000)), time_limit=1e-6)
-    assert "allowed 2,000 rows" in svm.fit(request, tmp_path).notes[0]
+    assert "allowed 2,000 rows" in words(svm.fit(request, tmp_path).notes[0])
     assert StoredModel(tmp_path).scores(request.train.x).shape == (3000, 2)
 
 

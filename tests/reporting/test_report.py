@@ -4,7 +4,6 @@ import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 
-from meterdx.stages.report import report
 from tests import pipeline
 from tests.fleet import easy_export, opened, shuffled
 
@@ -17,7 +16,6 @@ def test_the_page_draws_offline_fits_a_phone_and_keeps_users_text_as_text(tmp_pa
     settings = pipeline.settings_with("linear,trees,svm,blend")
     pipeline.completed(tmp_path, pl.concat([export[:640], opened(export[640:])]), settings)
     run = pipeline.completed(tmp_path, export[640:680], settings)
-    report(run)
     url, requests, errors = (run.folder / "report.html").as_uri(), [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -36,5 +34,4 @@ def test_the_page_draws_offline_fits_a_phone_and_keeps_users_text_as_text(tmp_pa
 
 def test_it_says_plainly_when_nothing_beats_the_shares(tmp_path):
     run = pipeline.completed(tmp_path, shuffled(easy_export()), pipeline.settings_with())
-    report(run)
     assert "does no better than the fault types" in (run.folder / "report.html").read_text("utf-8")

@@ -1,6 +1,7 @@
 import pytest
 
-from meterdx.runs.run import TRIAL
+from meterdx.fitting.jobs import Job
+from meterdx.stages.train import train_here
 from meterdx.studies import results, trials
 from meterdx.studies.designs import DESIGNS
 from meterdx.workspace import Workspace
@@ -20,7 +21,7 @@ def carried_out(study):
     for trial in study.trials:
         trials.set_up(study, trial)
         for name in study.models:
-            pipeline.train_here(trial.run, TRIAL, name)
+            train_here(Job(trial.run, name))
         entries += trials.score(trial, {})
     return entries, results.write_results(study, entries)
 

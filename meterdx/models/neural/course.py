@@ -18,6 +18,7 @@ from meterdx.models.neural.export import export_onnx
 from meterdx.models.neural.network import Network
 from meterdx.models.neural.recipe import Recipe, choose_recipe
 from meterdx.models.neural.steps import Sums, Trainer
+from meterdx.wording import Notice, notice
 
 # Rows learned between two looks at the clock.
 ROWS_PER_CALL = 2048
@@ -56,7 +57,7 @@ class _Course:
 
     def __init__(self, request: FitRequest, network: Network, recipe: Recipe, clock: Clock) -> None:
         self.curves: dict[str, list[float]] = defaultdict(list)
-        self.notes: list[str] = []
+        self.notes: list[Notice] = []
         self._request, self._recipe, self._clock = request, recipe, clock
         self._trainer = Trainer(network, recipe, request.train)
         self._epoch_steps = math.ceil(len(request.train.y) / recipe.batch_size)
@@ -110,7 +111,7 @@ class _Course:
         epoch = self._step / self._epoch_steps
         if not all(np.isfinite(weights).all() for weights in state):
             self._diverged = True
-            self.notes.append(f"Training diverged in epoch {math.ceil(epoch)}. Lower the rate.")
+            self.notes.append(notice("diverged", epoch=math.ceil(epoch)))
             return False
         loss = None
         if self._request.validation is not None:
@@ -128,8 +129,7 @@ class _Course:
         if self._step >= self._last_step:
             return False
         if self._clock.expired():
-            limit = self._request.time_limit
-            self.notes.append(f"Reached the time limit of {limit:g} s after {epoch:.1f} epochs.")
+            self.notes.append(notice("time-limit", seconds=self._request.time_limit))
             return False
         return True
 

@@ -1,0 +1,81 @@
+"""Moves a model's probabilities to today's mix of faults."""
+
+import numpy as np
+
+from meterdx.scoring.probability import Array, log, softmax
+
+# A change is looked for at every distance from this many rows up, each a tenth beyond the last.
+NEAREST_CHANGE = 150
+STEP = 1.1
+# Prior chances: that the mix changed within the recent rows, and that a given type took part.
+CHANGED = 0.3
+TAKES_PART = 0.3
+BLOCK_ROWS = 50
+
+
+def bias_towards(scores: Array, mix: Array, weight: Array | None = None) -> Array:
+    """The bias under which the rows' mean probabilities are `mix`."""
+    powers = softmax(scores)
+    weight = np.ones(len(scores)) if weight is None else weight
+    factor = np.ones(len(mix))
+    for _ in range(200):
+        mean = factor * ((weight / (powers @ factor)) @ powers) / weight.sum()
+        factor *= mix / np.maximum(mean, 1e-300)
+        if np.abs(mean / mix - 1).max() < 1e-3:
+            break
+    return np.asarray(np.log(factor / factor.max()))
+
+
+def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
+    """The bias that carries probabilities over a change in the mix, for rows in date order.
+
+    Every point at which the mix may have changed is weighed by its evidence. So a steady fleet
+    gets almost no bias, and a new or surging type the share that it has had since it began.
+    """
+    rows, classes = probabilities.shape
+    if rows < 2 * NEAREST_CHANGE:
+        return np.zeros(classes)
+    scores = log(probabilities) + offset
+    expected, observed = softmax(scores)[::-1], np.eye(classes)[types][::-1]
+    steps = np.arange(np.log((rows - BLOCK_ROWS) / NEAREST_CHANGE) / np.log(STEP))
+    lengths = (NEAREST_CHANGE * STEP**steps).astype(int)
+    seen, due = (each.cumsum(axis=0)[lengths - 1] for each in (observed, expected))
+    all_seen, all_due = observed.sum(axis=0), expected.sum(axis=0)
+
+    gain = _fit(seen, due) + _fit(all_seen - seen, all_due - due) - _fit(all_seen, all_due)
+    # Schwarz's price for one more rate, on as many records as decide it.
+    price = np.log1p(np.minimum(np.maximum(seen, due), all_due - due) / 4) / 2
+    odds = gain / _dispersion(observed - expected, expected) - price + _logit(TAKES_PART)
+    support = np.logaddexp(0, odds).sum(axis=1) + classes * np.log(1 - TAKES_PART)
+    belief = softmax(np.append(support + _logit(CHANGED) - np.log(len(lengths)), 0))[:-1]
+
+    # The types that took part have their own rate, and the others share what is left.
+    took_part = np.exp(odds - np.logaddexp(0, odds))
+    moved, stayed = took_part * (seen + 0.5), (1 - took_part) * due + 1e-9
+    left = np.maximum(lengths - moved.sum(axis=1), 1e-9) / stayed.sum(axis=1)
+    ratios = (moved + stayed * left[:, None]) / (due + 1e-9)
+    ratio = belief @ ratios + 1 - belief.sum()
+    newest = scores[-int(belief @ lengths + (1 - belief.sum()) * rows) :]
+    mix = softmax(newest).mean(axis=0) * ratio + 1e-9
+    return bias_towards(newest, mix / mix.sum())
+
+
+def _fit(seen: Array, due: Array) -> Array:
+    """The Poisson log likelihood of counts at their own rate, but for a constant."""
+    return np.asarray(seen * (log(seen) - log(due)))
+
+
+def _logit(chance: float) -> float:
+    return float(np.log(chance / (1 - chance)))
+
+
+def _dispersion(errors: Array, expected: Array) -> Array:
+    """Per type, how much more counts vary than chance allows, as when faults come in bursts.
+
+    Steps between neighbouring blocks show it. The largest step is left out: it may be the change.
+    """
+    starts = np.arange(0, len(errors), BLOCK_ROWS)
+    error, due = np.add.reduceat(errors, starts), np.add.reduceat(expected, starts)
+    size = np.maximum(due, due + error)
+    steps = np.sort(np.diff(error, axis=0) ** 2, axis=0)[:-1].sum(axis=0)
+    return np.asarray(np.maximum(steps / ((size[1:] + size[:-1]).sum(axis=0) + 1), 1))

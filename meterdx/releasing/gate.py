@@ -23,6 +23,7 @@ from meterdx.wording import Notice, notice
 # A model has lost what it knew when its association is under this part of the one expected.
 COLLAPSE = 1 / 3
 STANDARD_ERRORS = 4
+LEAST_SIGNAL = 0.01
 CHECKED_ROWS = 2000
 MIN_ROWS = 20
 
@@ -83,4 +84,4 @@ def _knows_less(refit: Array, trial: Array, types: Array) -> bool:
 def _collapsed(found: tuple[float, float], expected: tuple[float, float]) -> bool:
     """Each is a mean association with its standard error."""
     surely_lower = expected[0] - found[0] > STANDARD_ERRORS * np.hypot(found[1], expected[1])
-    return bool(surely_lower and found[0] < COLLAPSE * expected[0] and expected[0] > 0)
+    return bool(surely_lower and found[0] < COLLAPSE * expected[0] and expected[0] > LEAST_SIGNAL)

@@ -24,7 +24,7 @@ from meterdx.scoring.probability import Array, log, shares, softmax
 from meterdx.settings import Settings
 
 FOLDS = 4
-MAX_ROWS = 10_000
+MIN_ROWS, MAX_ROWS = 60, 10_000
 # With fewer, the rows since the change could not be split by date.
 MIN_DAYS = 3
 
@@ -42,7 +42,7 @@ def examine(records: pl.DataFrame, champion: Incumbent, settings: Settings) -> F
     records = records.sort(schema.FAULT_DATE, maintain_order=True).tail(MAX_ROWS)
     names = records[schema.FAULT_TYPE].unique(maintain_order=True)
     types = records[schema.FAULT_TYPE].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
-    if len(names) < 2:
+    if len(names) < 2 or len(types) < MIN_ROWS:
         return Finding(False)
     said = champion.predictor.probabilities(records)
     opinion = (log(said + 1e-3) - log(said + 1e-3).mean(axis=0)).astype(np.float32)

@@ -7,6 +7,7 @@ from meterdx.monitoring.defects import find_defects
 from meterdx.monitoring.drift import find_drift, find_growing
 from meterdx.monitoring.leaks import find_leaks
 from meterdx.reporting.attention import attention
+from meterdx.runs.results import Monitored
 from meterdx.simulation.simulator import Fleet, simulate
 from tests import pipeline
 from tests.fleet import TYPES, easy_export, kinds, opened, records_of, shuffled
@@ -111,7 +112,7 @@ def test_what_was_said_is_scored_when_the_fault_is_confirmed(tmp_path, wrong):
 
     truth = shuffled(export[800:]) if wrong else export[800:]
     run = pipeline.completed(root, truth, settings)
-    record = run["monitor"]["track_record"]
+    record = run.get(Monitored).found["track_record"]
     assert record["confirmed"] == sum(week["confirmed"] for week in record["weeks"]) == 100
     assert record["accuracy"] == pytest.approx((said == truth["fault_type"]).mean())
     assert any("were right, where" in line for line in attention(run)) == wrong

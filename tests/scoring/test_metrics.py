@@ -37,8 +37,8 @@ def test_calibration_error_by_hand():
 def test_coverage_by_hand():
     sets = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 0]], bool)
     found = metrics.coverage(sets, np.array([1, 1, 0]))
-    assert (found["covered"], found["size"]) == pytest.approx((2 / 3, 4 / 3))
-    assert found["covered_by_type"] == [1, 0.5, None]
+    assert (found.covered, found.size) == pytest.approx((2 / 3, 4 / 3))
+    assert found.covered_by_type == [1, 0.5, None]
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

@@ -92,12 +92,11 @@ def _held(history: "History") -> dict[str, int]:
 
 def _champion_learned_from(export: "HeldExport", root: Path) -> bool:
     from meterdx.runs.releases import Releases
-    from meterdx.system.storage import read_json
     from meterdx.workspace import Workspace
 
     releases = Releases.load(Workspace.open(root))
-    exports = read_json(releases.run().folder / "run.json")["exports"] if releases.champion else []
-    return any(each["sha256"] == export.sha256 and not each.get("set_aside") for each in exports)
+    exports = releases.run().manifest.exports if releases.champion else []
+    return any(each.sha256 == export.sha256 and not each.set_aside for each in exports)
 
 
 COMMANDS = (forget, accept)

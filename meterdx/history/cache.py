@@ -1,18 +1,30 @@
-"""The merged records on disk. They follow from the ledger, and are rebuilt if they are missing."""
+"""The merged records on disk. They follow from the ledger, and are rebuilt if they are lost."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from meterdx.exports.reading import MINUTE
+from meterdx.errors import DamagedError
 from meterdx.history.ledger import read_frame, write_frame
-from meterdx.history.merging import SOURCE, Merged
+from meterdx.history.merged import MARKS, Merged, Step
+from meterdx.history.spare import read_spare
+from meterdx.history.troubles import Summary
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
-from meterdx.system.storage import read_json, write_json
+from meterdx.system.storage import write_json
 
-PARTS = ("records", "marks", "superseded", "rejected", "spellings")
+WHOLE_PARTS = ("unplaced", "superseded", "rejected", "spellings", "replaced")
+PARTS = ("records", "marks", *WHOLE_PARTS)
+
+
+@dataclass(frozen=True)
+class State:
+    """Written after a fingerprint's other files, whose `sizes` it vouches for."""
+
+    steps: list[Step]
+    pending: tuple[str, ...]
+    summary: Summary
+    sizes: list[int]
 
 
 @dataclass(frozen=True)
@@ -24,49 +36,38 @@ class Cache:
     def path(self, fingerprint: str, part: str) -> Path:
         return self.folder / f"{fingerprint}.{part}.parquet"
 
-    def state(self, fingerprint: str) -> dict[str, Any] | None:
-        """The steps and the summary, if all of this fingerprint's files are there and whole."""
-        try:
-            state = dict(read_json(self.folder / f"{fingerprint}.json"))
-            return state if state.get("sizes") == self._sizes(fingerprint) else None
-        except (FileNotFoundError, ValueError):
-            return None
+    def state(self, fingerprint: str) -> State | None:
+        """None unless all of this fingerprint's files are there and whole."""
+        state = read_spare(self.folder / f"{fingerprint}.json", State)
+        return state if state and state.sizes == self._sizes(fingerprint) else None
 
     def load(self, fingerprint: str) -> Merged | None:
         if (state := self.state(fingerprint)) is None:
             return None
         try:
-            records, marks, *rest = (read_frame(self.path(fingerprint, part)) for part in PARTS)
-        except pl.exceptions.PolarsError:
+            frames = {part: read_frame(self.path(fingerprint, part)) for part in PARTS}
+        except DamagedError:
             return None
-        return Merged(records.hstack(marks), rest[0], rest[1], rest[2], state["steps"])
+        frames["records"] = frames["records"].hstack(frames.pop("marks"))
+        return Merged(**frames, pending=state.pending, steps=state.steps)
 
-    def save(self, fingerprint: str, merged: Merged) -> None:
+    def save(self, fingerprint: str, merged: Merged) -> State:
         records = merged.records
-        marks = records.select(MINUTE, SOURCE)
-        frames = (
-            records.drop(marks.columns),
-            marks,
-            merged.superseded,
-            merged.rejected,
-            merged.spellings,
-        )
-        for part, frame in zip(PARTS, frames, strict=True):
+        frames = {"records": records.drop(*MARKS), "marks": records.select(*MARKS)}
+        for part, frame in (frames | {part: getattr(merged, part) for part in WHOLE_PARTS}).items():
             write_frame(frame, self.path(fingerprint, part))
-        newest = records[FAULT_DATE].max()
-        summary = {
-            "records": records[FAULT_TYPE].count(),
-            "open": records[FAULT_TYPE].null_count(),
-            "exports": len(merged.steps),
-            "newest_fault_date": str(newest) if newest else None,
-        }
-        write_json(
-            self.folder / f"{fingerprint}.json",
-            {"steps": merged.steps, "summary": summary, "sizes": self._sizes(fingerprint)},
+        summary = Summary(
+            records=records[FAULT_TYPE].count(),
+            open=records[FAULT_TYPE].null_count(),
+            exports=len(merged.steps),
+            newest_fault_date=records.select(pl.max(FAULT_DATE).cast(pl.String)).item(),
         )
+        state = State(merged.steps, merged.pending, summary, self._sizes(fingerprint))
+        write_json(self.folder / f"{fingerprint}.json", state)
+        return state
 
-    def _sizes(self, fingerprint: str) -> list[int]:
-        return [self.path(fingerprint, part).stat().st_size for part in PARTS]
+    def discard(self, fingerprint: str) -> None:
+        (self.folder / f"{fingerprint}.json").unlink(missing_ok=True)
 
     def keep_only(self, chain: list[str]) -> None:
         """Keep the last state and the one before it, from which the newest export can be undone."""
@@ -76,3 +77,7 @@ class Cache:
         for path in paths:
             if not path.name.startswith((*kept, ".")):
                 path.unlink(missing_ok=True)
+
+    def _sizes(self, fingerprint: str) -> list[int]:
+        paths = (self.path(fingerprint, part) for part in PARTS)
+        return [path.stat().st_size for path in paths if path.exists()]

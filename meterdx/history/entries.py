@@ -14,6 +14,7 @@ LEDGER = "ledger.json"
 CELLS = "exports"
 ID_LENGTH = 12
 EDITIONS_LISTED = 20
+LOST_LEDGER = "Restore it from a backup, or add the exports to a new workspace."
 # A name that every shell passes on as it is, and that is no option.
 PLAIN_NAME = r"\w[\w.+-]*"
 
@@ -26,6 +27,9 @@ class Origin:
     # The file's modification time.
     modified: float
     set_aside: bool = False
+    by_ticket: bool = False
+    # Up to this line it is an earlier edition over again.
+    repeats_lines: int = 0
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,24 @@ class Entry:
     accepted: bool = False
     # The name of the file's folder, which tells editions of one file from namesakes.
     folder: str | None = None
+    # Its place among all the files that ever arrived, refused ones included.
+    turn: int = 0
+    # The file's size in bytes, and the line of its last row.
+    size: int = 0
+    lines: int = 0
+    # The id of the earlier edition that this file starts with.
+    extends: str | None = None
+    # It was an upload that had stalled within a row, and the whole file has taken its place.
+    superseded: bool = False
+    # It is a laboratory's file, whose rows are placed by their ticket numbers alone.
+    by_ticket: bool = False
+    # Conventions: how it showed itself to be written, and what earlier exports settled for it.
+    shown: dict[str, Any] | None = None
+    recalled: dict[str, Any] | None = None
 
     @property
     def id(self) -> str:
         return self.sha256[:ID_LENGTH]
-
-    @property
-    def origin(self) -> Origin:
-        return Origin(self.id, self.modified, self.set_aside is not None)
 
 
 @dataclass(frozen=True)
@@ -76,16 +90,24 @@ class HeldExport:
 
 def read_entries(folder: Path) -> list[Entry]:
     path = folder / LEDGER
-    remedy = f"Restore it from a backup, or move {folder} away and add the exports again."
     if not path.exists():
         if any((folder / CELLS).glob("*.parquet")):
-            raise DamagedError(path, remedy=remedy)
+            raise DamagedError(path, remedy=LOST_LEDGER)
         return []
     return read_typed(path, list[Entry])
 
 
 def active(entries: list[Entry]) -> list[Entry]:
     return [entry for entry in entries if not entry.forgotten]
+
+
+def origins(entries: list[Entry]) -> list[Origin]:
+    held = active(entries)
+    lines: dict[str | None, int] = {e.id: e.lines for e in held if not e.set_aside}
+    return [
+        Origin(e.id, e.modified, e.set_aside is not None, e.by_ticket, lines.get(e.extends, 0))
+        for e in held
+    ]
 
 
 def describe(entries: list[Entry]) -> list[HeldExport]:

@@ -1,7 +1,6 @@
 """The history of one workspace. Whoever writes to it holds `workspace.locked()`."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,54 +8,68 @@ from typing import Any
 
 import polars as pl
 
-from meterdx.errors import InputError
+from meterdx.errors import DamagedError, InputError
+from meterdx.exports import Conventions, kinds_of
 from meterdx.exports.files import display_name, find_exports, read_bytes, refusing
-from meterdx.exports.reading import MINUTE
 from meterdx.history.batch import Batch
-from meterdx.history.cache import Cache
-from meterdx.history.entries import Entry, HeldExport, active, describe, find
-from meterdx.history.inbox import take_inbox
-from meterdx.history.ledger import Ledger, read_frame
-from meterdx.history.merging import SOURCE, Merged, merge, nothing_merged
+from meterdx.history.cache import Cache, State
+from meterdx.history.entries import (
+    LEDGER,
+    LOST_LEDGER,
+    Entry,
+    HeldExport,
+    active,
+    describe,
+    find,
+    origins,
+)
+from meterdx.history.inbox import Seen, take_inbox
+from meterdx.history.ledger import Ledger, read_frame, shown_by
+from meterdx.history.merged import MARKS, unused_rows
+from meterdx.history.merging import merge
+from meterdx.history.notices import about_exports, about_labels
 from meterdx.history.receipt import COUNTS, Receipt
-from meterdx.history.troubles import INBOX, MERGED, SUMMARY, read_or_empty
+from meterdx.history.refusals import Offer, Refusals
+from meterdx.history.replay import Replay
+from meterdx.history.spare import read_spare
+from meterdx.history.troubles import MERGED, SUMMARY, Summary
 from meterdx.schema import EXPORT
 from meterdx.settings import Settings
 from meterdx.system.storage import write_json
 from meterdx.wording import Notice
 from meterdx.workspace import Workspace
 
-# Raised whenever the same exports would merge to other records, so that old caches are not used.
-RULES = 2
+INBOX = "inbox.json"
 
 
 class History:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self._workspace, self._settings = workspace, settings
         self._folder = workspace.history
-        self._settings = settings
         self._ledger = Ledger(self._folder)
         self._cache = Cache(self._folder / MERGED)
+        self._refusals = Refusals(self._folder)
 
     def add(self, paths: Sequence[Path], required: Sequence[str] = ()) -> list[Receipt]:
         """Add the named exports in the order given: all of them, or none if one is refused."""
-        batch = Batch(self._ledger, self._settings, required, self._merged)
-        try:
-            receipts = [_offer_named(batch, path) for path in find_exports(paths)]
-        except InputError:
-            self._ledger.sweep(self._ledger.entries())
-            raise
-        self._commit(batch.entries, batch.merged)
-        return receipts
+        batch = self._batch(required)
+        named = {batch.offer(*_named(path)).key: path for path in find_exports(paths)}
+        batch.try_again(lambda offer: _named(named[offer.key])[1] if offer.key in named else None)
+        if refused := {key: batch.refused[key] for key in named if key in batch.refused}:
+            self._ledger.sweep()
+            earlier = {offer.key: offer for offer in self._refusals.load()}
+            self._refusals.save([*(refused | earlier).values()])
+            raise InputError(next(iter(refused.values())).message)
+        return self._finish(batch)
 
     def add_inbox(self, folder: Path, required: Sequence[str] = ()) -> list[Receipt]:
         """Add what is new in a folder. A bad file gets its receipt and the rest go on."""
         if not folder.is_dir():
             raise InputError(f"The inbox {folder} is not a folder.")
-        batch = Batch(self._ledger, self._settings, required, self._merged)
-        terms = _digest([self._reading_settings(), sorted(required)])
-        before = read_or_empty(self._folder / INBOX)
-        receipts, seen = take_inbox(folder, batch, before, terms)
-        self._commit(batch.entries, batch.merged)
+        batch = self._batch(required)
+        before = read_spare(self._folder / INBOX, dict[str, Seen]) or {}
+        seen = take_inbox(folder, batch, before)
+        receipts = self._finish(batch)
         if seen != before:
             write_json(self._folder / INBOX, seen)
         return receipts
@@ -89,92 +102,112 @@ class History:
         A row that only repeats a record's present fault type is not among them.
         """
         entries = self._ledger.entries()
-        merged = self._merged(entries)
-        for entry in _with_ids(entries, ids):
-            export = self._ledger.read(entry, self._settings)
-            merged = merge(merged, export, replace(entry.origin, set_aside=False), self._settings)
-        return merged.records.filter(pl.col(EXPORT).is_in(ids)).drop(MINUTE, SOURCE)
+        chosen, merged = _with_ids(entries, ids), self._replay().merged(entries)
+        for entry, origin in zip(active(entries), origins(entries), strict=True):
+            if entry in chosen:
+                export = self._ledger.read(entry, self._settings)
+                merged = merge(merged, export, replace(origin, set_aside=False), self._settings)
+        return merged.records.filter(pl.col(EXPORT).is_in(ids)).drop(*MARKS)
 
     def records(self) -> pl.DataFrame:
         """The current records, labelled and open, in the order in which they first arrived."""
-        return read_frame(self.records_path())
+        return self._part("records")
 
     def records_path(self) -> Path:
-        """The records as a Parquet file that is never rewritten. The next change removes it."""
-        return self._cache.path(self._commit(), "records")
+        """The records as a Parquet file that is never rewritten. A later change removes it."""
+        self._state()
+        return self._cache.path(self.fingerprint(), "records")
 
     def rejected(self) -> pl.DataFrame:
-        return read_frame(self._cache.path(self._commit(), "rejected"))
+        return unused_rows(self._part("rejected"), self._part("unplaced"))
 
     def counts(self) -> dict[str, int]:
         """The exports' rows by status, what they changed, and the records that they add up to."""
-        state = self._cache.state(self._commit()) or {}
-        totals = {name: sum(step[name] for step in state["steps"]) for name in (*COUNTS, "stale")}
-        summary = state["summary"]
-        return totals | {
-            "records": summary["records"],
-            "open_records": summary["open"],
-            "exports": summary["exports"],
+        state = self._state()
+        return {name: sum(step.counts[name] for step in state.steps) for name in COUNTS} | {
+            "stale": sum(step.stale for step in state.steps),
+            "records": state.summary.records,
+            "open_records": state.summary.open,
+            "exports": state.summary.exports,
         }
 
     def exports(self) -> list[HeldExport]:
         """In order of arrival, without the withdrawn ones."""
         return describe(self._ledger.entries())
 
+    def conventions(self) -> list[Conventions]:
+        """How this workspace's exports are written, for `read_export`. It needs no lock."""
+        return shown_by(self._ledger.entries())
+
+    def notices(self) -> list[Notice]:
+        """What someone should know of the labels, and of the newest exports."""
+        state, records = self._state(), self.records()
+        categories = kinds_of(records.columns, self._settings.columns).categorical
+        return [
+            *about_labels(records, state.pending, categories),
+            *about_exports(self.exports(), state.steps),
+        ]
+
     def fingerprint(self) -> str:
-        return self._fingerprints(self._ledger.entries())[-1]
+        return self._replay().fingerprints(self._ledger.entries())[-1]
+
+    def _replay(self) -> Replay:
+        return Replay(self._ledger, self._cache, self._settings)
+
+    def _batch(self, required: Sequence[str]) -> Batch:
+        if not (self._folder / LEDGER).exists() and any(self._workspace.runs.glob("*/run.json")):
+            raise DamagedError(self._folder / LEDGER, remedy=LOST_LEDGER)
+        return Batch(self._ledger, self._replay(), self._settings, required)
+
+    def _finish(self, batch: Batch) -> list[Receipt]:
+        receipts = batch.finish()
+        self._commit(batch.entries, batch.replay)
+        self._ledger.sweep()
+        self._refusals.save([*batch.refused.values()])
+        return receipts
 
     def _mark(self, ids: Sequence[str], **marks: Any) -> None:
         entries = self._ledger.entries()
         chosen = _with_ids(entries, ids)
-        self._commit([replace(entry, **marks) if entry in chosen else entry for entry in entries])
-
-    def _reading_settings(self) -> dict[str, Any]:
-        return self._settings.model_dump(include={"columns", "reading"}, exclude_defaults=True)
-
-    def _fingerprints(self, entries: list[Entry]) -> list[str]:
-        """The fingerprint before any export, and after each active one."""
-        chain = [_digest([RULES, self._reading_settings()])]
-        for entry in active(entries):
-            chain.append(_digest([chain[-1], entry.sha256, entry.origin.set_aside]))
-        return chain
-
-    def _merged(self, entries: list[Entry]) -> Merged:
-        """Carry on from the longest run of these exports that is already merged."""
-        cached = map(self._cache.load, reversed(self._fingerprints(entries)))
-        merged = next(filter(None, cached), None) or nothing_merged(self._settings)
-        for entry in active(entries)[len(merged.steps) :]:
-            export = self._ledger.read(entry, self._settings)
-            merged = merge(merged, export, entry.origin, self._settings)
-        return merged
-
-    def _commit(self, entries: list[Entry] | None = None, merged: Merged | None = None) -> str:
-        """Make the files agree with `entries`, finishing whatever a killed run left undone."""
-        stored = self._ledger.entries()
-        entries = stored if entries is None else entries
-        chain = self._fingerprints(entries)
-        fingerprint = chain[-1]
-        if merged or self._cache.state(fingerprint) is None:
-            self._cache.save(fingerprint, merged or self._merged(entries))
-        if entries != stored:
+        entries = [replace(entry, **marks) if entry in chosen else entry for entry in entries]
+        try:
+            self._commit(entries, self._replay())
+        except DamagedError:
+            # Or else, of two exports whose copies are lost, neither could be forgotten first.
             self._ledger.commit(entries)
-            self._ledger.sweep(entries)
-        summary = (self._cache.state(fingerprint) or {})["summary"]
-        if summary != read_or_empty(self._folder / SUMMARY):
-            write_json(self._folder / SUMMARY, summary)
+            raise
+
+    def _part(self, name: str) -> pl.DataFrame:
+        self._state()
+        path = self._cache.path(self.fingerprint(), name)
+        try:
+            return read_frame(path)
+        except DamagedError:
+            self._cache.discard(self.fingerprint())
+            self._state()
+            return read_frame(path)
+
+    def _state(self) -> State:
+        return self._commit(None, self._replay())
+
+    def _commit(self, changed: list[Entry] | None, replay: Replay) -> State:
+        """Make the files agree with the entries, finishing whatever a killed run left undone."""
+        entries = self._ledger.entries() if changed is None else changed
+        chain = replay.fingerprints(entries)
+        state = self._cache.state(chain[-1]) or self._cache.save(chain[-1], replay.merged(entries))
+        if changed is not None:
+            self._ledger.commit(changed)
+        if state.summary != read_spare(self._folder / SUMMARY, Summary):
+            write_json(self._folder / SUMMARY, state.summary)
         self._cache.keep_only(chain)
-        return fingerprint
+        return state
 
 
-def _offer_named(batch: Batch, path: Path) -> Receipt:
-    name = display_name(path.name)
+def _named(path: Path) -> tuple[Offer, bytes]:
+    name, folder = display_name(path.name), display_name(path.absolute().parent.name)
     with refusing(name):
         data = read_bytes(path)
-    folder = display_name(path.absolute().parent.name)
-    receipt, _ = batch.offer(name, data, path.stat().st_mtime, folder, revive=True)
-    if receipt.outcome == "refused":
-        raise InputError(receipt.message)
-    return receipt
+    return Offer(name, folder, path.stat().st_mtime), data
 
 
 def _with_ids(entries: list[Entry], ids: Sequence[str]) -> list[Entry]:
@@ -182,7 +215,3 @@ def _with_ids(entries: list[Entry], ids: Sequence[str]) -> list[Entry]:
     if unknown := {*ids} - {entry.id for entry in chosen}:
         raise InputError(f"The history holds no export {', '.join(sorted(unknown))}.")
     return chosen
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,16 +1,16 @@
 """The inbox: which files are new, which are still being written, and the order they came in."""
 
+import hashlib
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from meterdx.errors import InputError
 from meterdx.exports.files import display_name, list_files, natural_order, read_bytes, refusing
 from meterdx.history.batch import Batch
 from meterdx.history.receipt import Receipt
+from meterdx.history.refusals import Offer
 
 # A file younger than this may still be growing, so it is watched for a moment.
 YOUNG_SECONDS = 60.0
@@ -55,52 +55,80 @@ class Arrival:
         return self == self.of(self.path)
 
 
-def take_inbox(
-    folder: Path, batch: Batch, before: dict[str, Any], terms: str
-) -> tuple[list[Receipt], dict[str, Any]]:
-    """Offer the files that have changed since `before`. Returns the next run's `before` too.
+@dataclass(frozen=True)
+class Seen:
+    """A file as it was at the last look, so that it need not be opened again."""
 
-    `terms` stands for whatever decides if a file is refused, apart from the file itself.
-    """
+    stamp: list[int]
+    sha256: str
+
+
+def take_inbox(folder: Path, batch: Batch, before: dict[str, Seen]) -> dict[str, Seen]:
+    """Offer the files that have changed since `before`. Returns the next run's `before`."""
+    files = {
+        display_name(file.path.relative_to(folder).as_posix()): file for file in _arrivals(folder)
+    }
     listed = {entry.sha256 for entry in batch.entries}
-    seen: dict[str, Any] = {}
-    receipts, fresh = [], {}
-    for file in _arrivals(folder):
-        key = display_name(file.path.relative_to(folder).as_posix())
-        note = before.get(key, {})
-        if note.get("stamp") != file.stamp:
-            fresh[file] = key
-        elif note["sha256"] in listed:
+    seen, fresh = {}, {}
+    for key, file in files.items():
+        offer = Offer(file.name, file.folder, file.modified, key)
+        note = before.get(key)
+        if note is None or note.stamp != file.stamp:
+            fresh[file] = offer
+        elif note.sha256 in listed:
             seen[key] = note
-        elif note["refusal"] and note["terms"] == terms:
+        elif refusal := batch.refused.get((key, note.sha256)):
             seen[key] = note
-            receipts.append(Receipt(file.name, "still-refused", note["refusal"]))
+            batch.report(refusal, Receipt(file.name, "still-refused", refusal.message))
         else:
-            fresh[file] = key
-    now = datetime.now(UTC).isoformat(timespec="seconds")
+            # It was here before, but its turn is not on record. Its age is the next best thing.
+            earlier = (entry.turn for entry in batch.entries if entry.modified <= file.modified)
+            fresh[file] = replace(offer, turn=max(earlier, default=-1))
+    seen |= _offer(fresh, batch)
+    batch.refused = {
+        key: replace(offer, standing=seen[key[0]].sha256 == key[1])
+        if key[0] in seen and offer.file
+        else offer
+        for key, offer in batch.refused.items()
+        if offer.file in (None, *files)
+    }
+
+    def read(offer: Offer) -> bytes | None:
+        if not (offer.file and offer.sha256):
+            return None
+        if (copy := batch.kept_copy(offer)).exists():
+            return _read_if_same(copy, offer)
+        return _read_if_same(files[offer.file].path, offer) if offer.standing else None
+
+    batch.try_again(read)
+    return seen
+
+
+def _offer(fresh: dict[Arrival, Offer], batch: Batch) -> dict[str, Seen]:
+    seen = {}
     writing = _still_being_written(list(fresh))
     for file in _in_order(list(fresh)):
+        offer = fresh[file]
         try:
             with refusing(file.name):
                 data = None if file in writing else read_bytes(file.path)
         except InputError as error:
-            # Not remembered: mending a file's permissions changes neither its size nor its time.
-            receipts.append(Receipt(file.name, "refused", str(error)))
+            # Not noted as seen: mending its permissions changes neither its size nor its time.
+            batch.cannot_open(offer, str(error))
             continue
         if data is None or not file.unchanged():
-            receipts.append(Receipt(file.name, "waiting", f"{file.name} is still being written."))
-            continue
-        receipt, sha256 = batch.offer(file.name, data, file.modified, file.folder, revive=False)
-        refusal = receipt.message if receipt.outcome == "refused" else None
-        receipts.append(receipt)
-        seen[fresh[file]] = {
-            "stamp": file.stamp,
-            "sha256": sha256,
-            "terms": terms,
-            "refusal": refusal,
-            "since": refusal and (before.get(fresh[file], {}).get("since") or now),
-        }
-    return receipts, seen
+            waiting = Receipt(file.name, "waiting", f"{file.name} is still being written.")
+            batch.report(offer, waiting)
+        else:
+            seen[offer.key[0]] = Seen(file.stamp, batch.offer(offer, data).sha256)
+    return seen
+
+
+def _read_if_same(path: Path, offer: Offer) -> bytes | None:
+    with suppress(InputError):
+        data = read_bytes(path)
+        return data if hashlib.sha256(data).hexdigest() == offer.sha256 else None
+    return None
 
 
 def _arrivals(folder: Path) -> list[Arrival]:

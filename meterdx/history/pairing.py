@@ -1,68 +1,66 @@
 """Which of an export's rows speaks of which record already held."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
-from meterdx.exports.assets import identity
-from meterdx.exports.reading import MINUTE
+from meterdx.history.dumps import FEWEST, Overlap, lookalikes, pair_restated
+from meterdx.history.matching import KEY, NEW, OLD, OPEN, SOUND, UNSOUND, Keys, Matching
+from meterdx.history.merged import TICKET_KEY
+from meterdx.history.tickets import pair_by_ticket
 from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE
 
-OLD, NEW, KEY = "_old", "_new", "_key"
+# A spreadsheet's 8.1E+15 still shows the size of the number that it damaged.
+SIZE = pl.col(ASSET).str.replace(",", ".").cast(pl.Float64, strict=False).round_sig_figs(2)
 
 
-def pair(held: pl.DataFrame, rows: pl.DataFrame, values: list[str]) -> pl.DataFrame:
-    """Positions `_old` and `_new`, each used at most once, closest likeness first.
+@dataclass(frozen=True)
+class Paired:
+    # Positions `_old` and `_new`, each used at most once.
+    pairs: pl.DataFrame
+    # Unpaired rows without identity that may yet be held records under other values.
+    lookalikes: int
 
-    `values` are the columns, besides asset number and fault date, on which the two can differ.
-    """
-    columns = [ASSET, FAULT_DATE, MINUTE, *values]
-    old = held.select(columns).with_row_index(OLD)
-    old = old.filter(pl.col(FAULT_DATE).is_in(rows[FAULT_DATE].unique().implode()))
-    new = rows.select(columns).with_row_index(NEW)
+
+def pair(held: pl.DataFrame, rows: pl.DataFrame, attributes: list[str], texts: list[str]) -> Paired:
+    """Closest likeness first. `attributes` and `texts` are the features that both sides have."""
+    by_ticket = pair_by_ticket(held, rows, attributes)
+    new = rows.with_row_index(NEW).filter(~pl.col(NEW).is_in(by_ticket[NEW].implode()))
+    old = held.with_row_index(OLD).filter(
+        pl.col(FAULT_DATE).is_in(new[FAULT_DATE].unique().implode())
+        & ~pl.col(OLD).is_in(by_ticket[OLD].implode())
+    )
+    if old.is_empty():
+        return Paired(by_ticket.sort(NEW), 0)
     new = new.filter(pl.col(FAULT_DATE).is_in(old[FAULT_DATE].unique().implode()))
-    old, new = (side.with_columns(identity(side[ASSET]).alias(KEY)) for side in (old, new))
-    # An open record is the likelier subject of a later row than a confirmed one.
-    old = old.sort(pl.col(FAULT_TYPE).is_not_null(), maintain_order=True)
-    new = new.sort(pl.col(FAULT_TYPE).is_null(), maintain_order=True)
+    matching, features = Matching.of(old, new), [*attributes, *texts]
+    _pair_by_asset(matching, features)
+    overlap = Overlap(held[FAULT_DATE], rows[FAULT_DATE])
+    pair_restated(matching, held, rows, features, overlap, by_ticket.height)
 
-    always, sound, unsound = pl.lit(True), pl.col(KEY).is_not_null(), pl.col(KEY).is_null()
-    attributes = [pl.col(name) for name in values if name != FAULT_TYPE]
-    alike = [*attributes, pl.col(FAULT_TYPE)]
-    # A spreadsheet's 8.1E+15 still shows the size of the number that it damaged.
-    size = pl.col(ASSET).str.replace(",", ".").cast(pl.Float64, strict=False).round_sig_figs(2)
-    steps = [
-        (sound, sound, [pl.col(KEY), *alike]),
-        (unsound, unsound, [pl.col(ASSET), *alike]),
-        (sound, sound, [pl.col(KEY), *attributes]),
-        (sound, sound, [pl.col(KEY), pl.col(FAULT_TYPE)]),
-        (sound, sound, [pl.col(KEY)]),
-        (size > 0, unsound & (size > 0), [size, *alike]),
-        (unsound & (size > 0), size > 0, [size, *alike]),
+    pairs = matching.pairs
+    rivals = (held[TICKET_KEY][pairs[OLD]] != rows[TICKET_KEY][pairs[NEW]]).fill_null(False)
+    # Two tickets are two faults, unless a dump has given most of its faults new numbers.
+    most = rivals.sum() >= max(FEWEST, (pairs.height + by_ticket.height) / 2)
+    if not (most and overlap.is_repeated_by(pairs.height + by_ticket.height)):
+        pairs = pairs.filter(~rivals)
+    return Paired(pl.concat([by_ticket, pairs]).sort(NEW), lookalikes(matching, overlap))
+
+
+def _pair_by_asset(matching: Matching, features: list[str]) -> None:
+    alike, damaged = [*features, FAULT_TYPE], UNSOUND & (SIZE > 0)
+    steps: list[tuple[Keys, pl.Expr, pl.Expr]] = [
+        ([KEY, *alike], SOUND, SOUND),
+        ([ASSET, *alike], UNSOUND, UNSOUND),
+        ([KEY, *features], SOUND, SOUND),
+        ([KEY, FAULT_TYPE], SOUND, SOUND),
+        ([KEY], SOUND, SOUND),
+        ([SIZE, *alike], SIZE > 0, damaged),
+        ([SIZE, *alike], damaged, SIZE > 0),
+        # Without an identity, only agreement in all else confirms an open fault.
+        ([ASSET, *features], UNSOUND & OPEN, UNSOUND),
+        ([SIZE, *features], (SIZE > 0) & OPEN, damaged),
+        ([SIZE, *features], damaged & OPEN, SIZE > 0),
     ]
-    untimed = pl.col(MINUTE).is_null()
-    clocks = [(always, always, [pl.col(MINUTE)]), (always, untimed, []), (untimed, always, [])]
-    pairs = [pl.DataFrame(schema={OLD: pl.UInt32, NEW: pl.UInt32})]
-    for old_side, new_side, keys in steps:
-        for old_clock, new_clock, clock in clocks:
-            right = new.filter(new_side & new_clock)
-            left = old.filter(old_side & old_clock) if right.height else right
-            if left.is_empty():
-                continue
-            found = _zip(left, right, [pl.col(FAULT_DATE), *keys, *clock])
-            old = old.filter(~pl.col(OLD).is_in(found[OLD].implode()))
-            new = new.filter(~pl.col(NEW).is_in(found[NEW].implode()))
-            pairs.append(found)
-    return pl.concat(pairs).sort(NEW)
-
-
-def _zip(old: pl.DataFrame, new: pl.DataFrame, keys: list[pl.Expr]) -> pl.DataFrame:
-    """Among rows with equal keys, the first goes with the first and the second with the second."""
-    key = pl.struct(part.alias(f"key{at}") for at, part in enumerate(keys))
-
-    def numbered(side: pl.DataFrame, position: str) -> pl.DataFrame:
-        # Joining on a dozen text columns takes gigabytes. These hashes are never stored.
-        side = side.select(position, key=key.hash())
-        if side["key"].n_unique() == side.height:
-            return side.with_columns(turn=pl.lit(0, pl.UInt32))
-        return side.with_columns(turn=pl.int_range(pl.len(), dtype=pl.UInt32).over("key"))
-
-    return numbered(old, OLD).join(numbered(new, NEW), on=["key", "turn"]).select(OLD, NEW)
+    for keys, old_side, new_side in steps:
+        matching.match_timed([FAULT_DATE, *keys], old_side, new_side)

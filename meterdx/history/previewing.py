@@ -1,22 +1,33 @@
 """What some exports would add up to in an empty history, without storing anything."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
-from meterdx.exports import Export, read_export
+from meterdx.errors import InputError
+from meterdx.exports import Conventions, Export
+from meterdx.exports.files import display_name, read_bytes, read_tables, refusing
+from meterdx.exports.reading import terms_for
 from meterdx.exports.verdicts import STATUS
+from meterdx.history.cache import Cache
 from meterdx.history.entries import Origin
-from meterdx.history.merging import merge, nothing_merged, rejected_rows
-from meterdx.schema import FAULT_TYPE
+from meterdx.history.laboratory import read_either
+from meterdx.history.ledger import Ledger, shown_by
+from meterdx.history.merged import TICKET_KEY, nothing_merged, unused_rows
+from meterdx.history.merging import rejected_rows
+from meterdx.history.replay import Replay, carry_on
+from meterdx.history.tickets import ticket_keys
+from meterdx.history.troubles import MERGED
+from meterdx.schema import CONFIRMED_DATE, FAULT_TYPE, TICKET
 from meterdx.settings import Settings
+from meterdx.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Preview:
-    """In `counts`, a row that repeats or corrects one in an earlier export is a duplicate."""
+    """In `counts`, a row that repeats or corrects an earlier one is a duplicate."""
 
     exports: list[Export]
     accepted: pl.LazyFrame
@@ -24,16 +35,22 @@ class Preview:
     counts: dict[str, int]
 
 
-def preview(paths: Sequence[Path], settings: Settings) -> Preview:
-    exports = [read_export(path, settings) for path in paths]
-    rejected = pl.concat(map(rejected_rows, exports)).rename(lambda name: name.lstrip("_"))
-    if len(exports) == 1:
-        counts = exports[0].counts
+def preview(
+    paths: Sequence[Path], settings: Settings, workspace: Workspace | None = None
+) -> Preview:
+    """A workspace lends what it knows of how its exports are written, and its ticket numbers."""
+    read = _read_all(paths, settings, workspace)
+    exports = [export for export, _ in read]
+    if len(exports) == 1 and (read[0][1] or not _repeats_a_ticket(exports[0])):
+        counts, rejected = exports[0].counts, rejected_rows(exports[0])
         accepted = exports[0].rows.lazy().filter(pl.col(STATUS) == "accepted")
     else:
-        merged = nothing_merged(settings)
-        for path, export in zip(paths, exports, strict=True):
-            merged = merge(merged, export, Origin("", path.stat().st_mtime), settings)
+        sources = [
+            Origin("", path.stat().st_mtime, by_ticket=by_ticket)
+            for path, (_, by_ticket) in zip(paths, read, strict=True)
+        ]
+        merged = carry_on(nothing_merged(settings), sources, exports.__getitem__, settings)
+        rejected = unused_rows(merged.rejected, merged.unplaced)
         rows, types = sum(export.counts["rows"] for export in exports), merged.records[FAULT_TYPE]
         counts = {
             "rows": rows,
@@ -43,4 +60,47 @@ def preview(paths: Sequence[Path], settings: Settings) -> Preview:
             "rejected": rejected.height,
         }
         accepted = merged.records.lazy().drop_nulls(FAULT_TYPE)
+        if not any(CONFIRMED_DATE in export.headers for export in exports):
+            accepted = accepted.drop(CONFIRMED_DATE)
+    rejected = rejected.rename(lambda name: name.lstrip("_"))
     return Preview(exports, accepted.drop(pl.selectors.starts_with("_")), rejected, counts)
+
+
+def _read_all(
+    paths: Sequence[Path], settings: Settings, workspace: Workspace | None
+) -> list[tuple[Export, bool]]:
+    """A file that is refused gets a second try, with what the others have shown."""
+    ledger = Ledger(workspace.history) if workspace else None
+    remembered: list[Conventions] = shown_by(ledger.entries()) if ledger else []
+    read: dict[Path, tuple[Export, bool]] = {}
+
+    def tickets() -> pl.Series:
+        named = (export.rows for export, by_ticket in read.values() if not by_ticket)
+        keys = [ticket_keys(rows[TICKET]) for rows in named if TICKET in rows]
+        if ledger:
+            replay = Replay(ledger, Cache(ledger.folder / MERGED), settings)
+            keys.append(replay.merged(ledger.entries()).records[TICKET_KEY])
+        return pl.concat([pl.Series(dtype=pl.String), *keys])
+
+    def take(path: Path) -> None:
+        name = display_name(path.name)
+        with refusing(name):
+            tables = read_tables(read_bytes(path), settings, remembered)
+        terms = replace(terms_for(settings, ()), remembered=remembered)
+        read[path] = read_either(name, tables, settings, terms, tickets)
+        remembered.append(read[path][0].shown)
+
+    for path in paths:
+        try:
+            take(path)
+        except InputError:
+            if path == paths[-1]:
+                raise
+    for path in paths:
+        if path not in read:
+            take(path)
+    return [read[path] for path in paths]
+
+
+def _repeats_a_ticket(export: Export) -> bool:
+    return TICKET in export.rows and export.rows[TICKET].drop_nulls().is_duplicated().any()

@@ -1,16 +1,29 @@
 """How the history stands, from its small JSON files alone. Nothing here writes, or needs Polars."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from meterdx.history.entries import HeldExport, describe, read_entries
-from meterdx.system.storage import read_json
+from meterdx.history.refusals import Refusals
+from meterdx.history.spare import read_spare
 from meterdx.workspace import Workspace
 
 SUMMARY = "summary.json"
-INBOX = "inbox.json"
 MERGED = "merged"
+
+
+@dataclass(frozen=True)
+class Summary:
+    records: int
+    open: int
+    exports: int
+    newest_fault_date: str | None
+
+
+@dataclass(frozen=True)
+class Cached:
+    """The part of a merged state that stands in for a lost summary."""
+
+    summary: Summary
 
 
 @dataclass(frozen=True)
@@ -40,30 +53,23 @@ def standing(workspace: Workspace) -> Standing:
     """Raises DamagedError if the ledger is lost."""
     folder = workspace.history
     exports = describe(read_entries(folder))
+    cached = (read_spare(path, Cached) for path in (folder / MERGED).glob("*.json"))
     summaries = [
-        read_or_empty(folder / SUMMARY),
-        *(read_or_empty(path).get("summary", {}) for path in (folder / MERGED).glob("*.json")),
+        read_spare(folder / SUMMARY, Summary),
+        *(each.summary for each in cached if each),
+        Summary(0, 0, 0, None),
     ]
-    unknown: dict[str, Any] = {} if exports else {"records": 0, "open": 0}
-    summary = next((each for each in summaries if each.get("exports") == len(exports)), unknown)
+    summary = next((each for each in summaries if each and each.exports == len(exports)), None)
     return Standing(
-        records=summary.get("records"),
-        open=summary.get("open"),
+        records=summary.records if summary else None,
+        open=summary.open if summary else None,
         exports=len(exports),
-        newest_fault_date=summary.get("newest_fault_date"),
+        newest_fault_date=summary.newest_fault_date if summary else None,
         set_aside=[export for export in exports if export.set_aside],
         refused=[
-            Refusal(file, note["refusal"], note["since"])
-            for file, note in read_or_empty(folder / INBOX).items()
-            if note.get("since")
+            Refusal(offer.key[0], offer.message, offer.since)
+            for offer in Refusals(folder).load()
+            if offer.standing
         ],
         last_usable_export=max((e.added for e in exports if not e.set_aside), default=None),
     )
-
-
-def read_or_empty(path: Path) -> dict[str, Any]:
-    """For files that only save work, and can be written afresh."""
-    try:
-        return dict(read_json(path))
-    except (FileNotFoundError, ValueError, TypeError):
-        return {}

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from meterdx.errors import InputError, MeterdxError
+from meterdx.errors import DamagedError, InputError
 from meterdx.history import History
 from meterdx.settings import Settings
 from meterdx.workspace import Workspace
@@ -95,15 +95,60 @@ def test_a_date_order_can_be_mended_and_is_remembered(workspace, export):
     assert [under(order).records()["fault_date"][0].month for order in orders] == [3, 4]
 
 
-def test_damage(workspace, history, export):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"[1")])
+def test_what_can_be_rebuilt_is(workspace, history, export, damage):
+    export(CLOCK, OTHER), export("nonsense")
+    history.add_inbox(workspace.inbox)
+    before, counts = history.records(), summary(workspace)
+    for pattern in ("merged/*.json", "merged/*.parquet", "[irs]*.json"):
+        for path in list(workspace.history.glob(pattern)):
+            damage(path)
+        history.add_inbox(workspace.inbox)
+        assert (history.records().equals(before), summary(workspace)) == (True, counts)
+    history.records_path().write_bytes(bytes(history.records_path().stat().st_size))
+    assert history.records().equals(before)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"[1")])
+def test_a_lost_ledger_stops_everything_and_deletes_nothing(workspace, history, export, damage):
     history.add([export(CLOCK)])
-    history.records_path().write_bytes(b"torn")
-    assert history.records().height == 1
-    history.records_path().unlink()
-    next((workspace.history / "exports").iterdir()).write_bytes(b"torn")
-    with pytest.raises(MeterdxError, match=r"copy of day1\.csv is damaged"):
-        history.records()
-    history.forget("day1.csv")
+    ledger = workspace.history / "ledger.json"
+    backup = ledger.read_bytes()
+    history.add([export(OTHER)])
+    damage(ledger)
+    files = set(workspace.history.rglob("*"))
+    for command in (history.records, lambda: history.add([export(BATTERY, name="new.csv")])):
+        with pytest.raises(DamagedError, match=r"ledger\.json is .* Restore it"):
+            command()
+    assert set(workspace.history.rglob("*")) == files
+    ledger.write_bytes(backup)
+    history.add([workspace.inbox / "new.csv"])
+    assert len(list((workspace.history / "exports").iterdir())) == 3
+
+
+def test_a_workspace_that_has_runs_never_starts_its_history_afresh(workspace, history, export):
+    (run := workspace.runs / "00001").mkdir(parents=True)
+    (run / "run.json").touch()
+    with pytest.raises(DamagedError, match=r"ledger\.json is missing"):
+        history.add([export(CLOCK)])
+
+
+def test_a_lost_copy_is_named_and_can_be_mended_or_forgotten(workspace, history, export):
+    paths = [export(CLOCK), export(BATTERY), export(OTHER)]
+    history.add(paths)
+    before = history.records()
+    for path in (workspace.history / "exports").iterdir():
+        path.write_bytes(b"torn")
+    with pytest.raises(DamagedError, match=r"copy of day1\.csv"):
+        history.add([export("3,m,b,,2023-01-05,")])
+    history.add(paths)
+    shutil.rmtree(workspace.history / "merged")
+    assert history.records().equals(before)
+    shutil.rmtree(workspace.history / "exports")
+    for path in paths[:2]:
+        with pytest.raises(DamagedError, match="is missing"):
+            history.forget(path)
+    history.forget(paths[2])
     assert history.records().is_empty()
 
 

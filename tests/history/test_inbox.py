@@ -5,6 +5,7 @@ import pytest
 
 from meterdx.history import History, inbox
 from meterdx.settings import Settings
+from tests.history.conftest import OPEN_FOR_WRITING
 
 
 def row(asset, kind="clock"):
@@ -67,7 +68,8 @@ def test_order_is_by_time_and_by_name_among_files_copied_together(export, take):
     assert [name for name, _ in take()] == ["day9.csv", "day10.csv", "a.csv"]
 
 
-def test_a_file_open_for_writing_waits(export, take):
+def test_a_file_open_for_writing_waits(export, take, monkeypatch):
+    monkeypatch.setattr(inbox, "_open_for_writing", OPEN_FOR_WRITING)
     with export(row(1)).open("a"):
         assert take() == [("day1.csv", "waiting")]
     assert take() == [("day1.csv", "added")]

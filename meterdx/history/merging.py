@@ -171,6 +171,8 @@ def _respell(
     learned = [spellings]
     for name in names:
         known = spellings.filter(column=name)["value"]
+        if rows[name].is_in(known.implode()).all():
+            continue
         rows = rows.with_columns(unify(rows[name], known))
         distinct = rows[name].unique(maintain_order=True).drop_nulls().to_frame("value")
         fresh = distinct.filter(~pl.col("value").is_in(known.implode()))
@@ -186,10 +188,10 @@ def _align(frames: list[pl.DataFrame], wanted: tuple[Wanted, ...]) -> list[pl.Da
 
 def _keep_firm_labels(labels: pl.Series, new: pl.DataFrame) -> pl.DataFrame:
     """Blank a vague label such as "unknown" where the record has a real fault type."""
-    yields = is_vague(new[FAULT_TYPE])
+    yields = (new[FAULT_TYPE] != labels).fill_null(False)
     if not yields.any():
         return new
-    yields &= labels.is_not_null() & ~is_vague(labels)
+    yields &= is_vague(new[FAULT_TYPE]) & ~is_vague(labels)
     return new.with_columns(pl.when(~yields).then(pl.col(FAULT_TYPE, CONFIRMED_DATE)))
 
 

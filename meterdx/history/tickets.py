@@ -33,6 +33,8 @@ def ticket_keys(tickets: pl.Series) -> pl.Series:
     """Null where a number is blank or damaged, or is a word such as "TBD"."""
     keys = identity(tickets)
     words = keys.filter(~keys.str.contains("[0-9]")).unique()
+    if words.is_empty():
+        return keys.alias(TICKET_KEY)
     words = words.filter(means_open(words, FaultTypes()) | is_vague(words))
     return keys.set(keys.is_in(words.implode()).fill_null(False), None).alias(TICKET_KEY)
 

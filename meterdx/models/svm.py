@@ -10,13 +10,14 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
-from onnx.numpy_helper import from_array
+from onnx import NodeProto
+from onnx.helper import make_node
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from meterdx.models.contract import MODEL_FILE, Examples, FitRequest, Fitted, Floats, Labels
+from meterdx.features.sampling import bounded
+from meterdx.models.contract import FitRequest, Fitted, Floats
+from meterdx.models.graph import write_graph
 from meterdx.wording import notice
 
 # The paper preset has room for all of the paper's rows, as its solver stops so early.
@@ -28,7 +29,7 @@ TRIAL_ROWS = 2_000
 
 def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
-    available = int(np.count_nonzero(request.train.weight))
+    available = len(request.train.y)
     wanted = min(available, MAX_ROWS[request.training.preset])
     rows = min(wanted, TRIAL_ROWS)
     machine = train_machine(request, rows)
@@ -39,7 +40,7 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         request.progress(f"solving on {rows:,} rows")
         machine = train_machine(request, rows)
     seconds = time.perf_counter() - started
-    onnx.save(to_onnx(machine, request.classes), folder / MODEL_FILE)
+    write_graph(folder, request, *as_graph(machine, request.classes))
     notes = []
     if rows < wanted:
         notes.append(notice("rows-in-time", seconds=request.time_limit, rows=rows))
@@ -50,18 +51,8 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
     return Fitted(seconds, notes=notes)
 
 
-def thin(train: Examples, limit: int, seed: int) -> Labels:
-    """At most `limit` row numbers, drawn from each type in turn, so rare types keep every row."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(train.weight))
-    turn = np.zeros(len(rows), np.int64)
-    for fault_type in np.unique(train.y):
-        own = train.y[rows] == fault_type
-        turn[own] = np.arange(own.sum())
-    return rows[np.argsort(turn, kind="stable")[:limit]]
-
-
 def train_machine(request: FitRequest, limit: int) -> SVC:
-    rows = thin(request.train, limit, request.seed)
+    rows = bounded(request.train.y, np.ones_like(request.train.weight), limit, request.seed)
     x, y, weight = request.train.x[rows], request.train.y[rows], request.train.weight[rows]
     if request.training.preset == "paper":
         machine = SVC(C=0.1, gamma=0.1, max_iter=1000)
@@ -99,7 +90,7 @@ def mean_margins(machine: SVC, classes: int) -> tuple[Floats, Floats]:
     return coefficients.astype(np.float32), offsets.astype(np.float32)
 
 
-def to_onnx(machine: SVC, classes: int) -> onnx.ModelProto:
+def as_graph(machine: SVC, classes: int) -> tuple[list[NodeProto], dict[str, Floats]]:
     vectors, gamma = machine.support_vectors_, machine.gamma
     coefficients, offsets = mean_margins(machine, classes)
     # -gamma |x - v|^2 = 2 gamma x.v - gamma |v|^2 - gamma |x|^2
@@ -111,18 +102,11 @@ def to_onnx(machine: SVC, classes: int) -> onnx.ModelProto:
         "offsets": offsets,
     }
     nodes = [
-        make_node("Gemm", ["features", "vectors", "vector_terms"], ["cross_terms"]),
-        make_node("Mul", ["features", "features"], ["squares"]),
+        make_node("Gemm", ["x", "vectors", "vector_terms"], ["cross_terms"]),
+        make_node("Mul", ["x", "x"], ["squares"]),
         make_node("MatMul", ["squares", "minus_gamma"], ["row_terms"]),  # (rows, 1)
         make_node("Add", ["cross_terms", "row_terms"], ["exponents"]),
         make_node("Exp", ["exponents"], ["kernel"]),  # (rows, support vectors)
         make_node("Gemm", ["kernel", "coefficients", "offsets"], ["scores"]),  # (rows, types)
     ]
-    graph = make_graph(
-        nodes,
-        "svm",
-        [make_tensor_value_info("features", onnx.TensorProto.FLOAT, ["rows", vectors.shape[1]])],
-        [make_tensor_value_info("scores", onnx.TensorProto.FLOAT, ["rows", classes])],
-        [from_array(value.astype(np.float32), name) for name, value in constants.items()],
-    )
-    return make_model(graph, opset_imports=[make_opsetid("", 17)], ir_version=8)
+    return nodes, {name: value.astype(np.float32) for name, value in constants.items()}

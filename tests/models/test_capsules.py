@@ -48,14 +48,14 @@ def gradients(function, *inputs):
 
 
 @pytest.fixture(scope="module")
-def request():
+def paper_request():
     return random_request(batch=8, threads=1)
 
 
 @pytest.fixture(scope="module")
-def network(request):
+def network(paper_request):
     keras.utils.set_random_seed(0)
-    return dbn_capsnet.build(request, Clock(600, request.progress))
+    return dbn_capsnet.build(paper_request, Clock(600, paper_request.progress))
 
 
 def test_fast_routing_equals_the_reference(primary, weights):
@@ -106,8 +106,8 @@ def test_winograd_equals_the_sliding_convolution(side):
     np.testing.assert_allclose(convolve(images, kernel), sliding, atol=1e-5, rtol=0)
 
 
-def test_the_whole_network_and_its_loss_equal_the_reference(request, network):
-    x, y = request.train.x, request.train.y
+def test_the_whole_network_and_its_loss_equal_the_reference(paper_request, network):
+    x, y = paper_request.train.x, paper_request.train.y
     reference = tiled_capsules.TiledCapsNet(network.scorer)
     reference.decoder.set_weights(network.variables[-len(reference.decoder.weights) :])
     lengths, error, penalty = network.objective(x, y)
@@ -129,7 +129,7 @@ def test_layer_shapes_at_136_inputs_are_the_papers(network):
     assert network.scorer.output_shape == (None, 6)
 
 
-def test_plain_capsnet_pads_to_the_next_square(request):
-    layer = capsnet.build(request, Clock(600, request.progress)).scorer.get_layer
+def test_plain_capsnet_pads_to_the_next_square(paper_request):
+    layer = capsnet.build(paper_request, Clock(600, paper_request.progress)).scorer.get_layer
     assert layer("image").output.shape == (None, 12, 12, 1)
     assert layer("primary_capsules").output.shape == (8 * 8, 8, 56, None)

@@ -71,6 +71,30 @@ def test_the_cnn_and_the_perceptrons_have_the_papers_layers():
 
 
 @pytest.mark.parametrize(
+    ("preset", "activation", "rbms"), [("paper", "sigmoid", {1, 2}), ("tuned", "relu", {1, 2, 3})]
+)
+def test_the_paper_preset_has_the_papers_activation_and_rbms(preset, activation, rbms):
+    request = make_request(20, preset=preset)
+    assert build(mlp, request).scorer.layers[-2].activation.__name__ == activation
+    dbn = build(dbn_capsnet, request).scorer.get_layer("dbn")
+    biases = [weight for weight in dbn.weights if weight.name == "bias"]
+    assert {depth for depth, bias in enumerate(biases, 1) if np.any(bias)} == rbms
+
+
+def test_the_rate_warms_up_and_only_kernels_decay():
+    recipe = replace(cnn.TUNED, warmup=4, decay=0.1)
+    optimizer, layer = recipe.make_optimizer(), keras.layers.Dense(1, None, True, "ones", "ones")
+    layer.build((None, 1))
+    rates = []
+    for _ in range(6):
+        rates.append(float(optimizer.learning_rate) / recipe.learning_rate)
+        optimizer.apply([0 * weight for weight in layer.weights], layer.weights)
+    assert rates == pytest.approx([0.25, 0.5, 0.75, 1, 1, 1])
+    kernel, bias = (weight.numpy().item() for weight in layer.weights)
+    assert (kernel, bias) == pytest.approx((np.prod(1 - 0.1 * np.array(rates)), 1))
+
+
+@pytest.mark.parametrize(
     ("model", "published"), [(capsnet, (200, 0.01, 350)), (cnn, (200, 0.001, 500))]
 )
 def test_the_paper_preset_gives_the_published_settings(model, published):

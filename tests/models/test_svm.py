@@ -47,13 +47,6 @@ def test_a_long_history_is_thinned_and_the_note_says_so(tmp_path, monkeypatch):
     assert (tmp_path / "model.onnx").stat().st_size < 300 * 10 * 4 + 1000
 
 
-def test_thinning_keeps_every_row_of_a_rare_type():
-    train = make_request((5000, 900, 40)).train
-    rows = svm.thin(train, 300, seed=0)
-    assert len(set(rows)) == 300
-    assert np.bincount(train.y[rows]).tolist() == [130, 130, 40]
-
-
 def test_the_time_limit_keeps_the_trial_machine(tmp_path):
     request = replace(make_request((2000, 1000)), time_limit=1e-6)
     assert "allowed 2,000 rows" in words(svm.fit(request, tmp_path).notes[0])

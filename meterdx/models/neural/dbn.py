@@ -19,14 +19,19 @@ MAX_ROWS = 8192
 OUTPUT_SPREAD = 0.5
 
 
-def pretrain_dbn(visible: Floats, widths: Sequence[int], seed: int, clock: Clock) -> keras.Model:
-    """(rows, visible units) -> (rows, widths[-1]), centred and scaled to `OUTPUT_SPREAD`."""
+def pretrain_dbn(
+    visible: Floats, widths: Sequence[int], seed: int, clock: Clock, rbms: int | None = None
+) -> keras.Model:
+    """(rows, visible units) -> (rows, widths[-1]), centred and scaled to `OUTPUT_SPREAD`.
+
+    With `rbms`, only that many layers are pretrained, and the rest keep their random start.
+    """
     random = np.random.default_rng(seed)
     visible = visible[random.permutation(len(visible))[:MAX_ROWS]]
     inputs = flow = keras.Input(visible.shape[1:])
     for depth, width in enumerate(widths, start=1):
         rbm = Rbm(visible, width, random)
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if depth <= (rbms or depth) else 0):
             clock.report(f"RBM {depth}, reconstruction error {rbm.learn(STEPS_PER_ROUND):.3f}")
             if clock.expired(TIME_SHARE):
                 break

@@ -27,7 +27,9 @@ def build(request: FitRequest, clock: Clock) -> Network:
     side = max(MIN_SIDE, math.ceil(math.sqrt(numbers + MIN_DBN_OUTPUTS)))
     # A table without attributes gives the DBN its numbers.
     visible = request.one_hot or numbers
-    dbn = pretrain_dbn(x[:, :visible], (*RBM_WIDTHS, side**2 - numbers), request.seed, clock)
+    # The paper has two RBMs and an output layer. The tuned preset pretrains that layer too.
+    rbms = len(RBM_WIDTHS) if request.training.preset == "paper" else None
+    dbn = pretrain_dbn(x[:, :visible], (*RBM_WIDTHS, side**2 - numbers), request.seed, clock, rbms)
     features = keras.Input(x.shape[1:])  # (rows, features)
     pixels = dbn(features[:, :visible])  # (rows, side * side - numbers)
     if numbers:

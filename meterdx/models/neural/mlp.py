@@ -26,7 +26,8 @@ def hidden_width(request: FitRequest) -> int:
 def perceptron(request: FitRequest, front: keras.Layer) -> Network:
     """One hidden layer and the logits, on top of what `front` makes of the features."""
     features = keras.Input(request.train.x.shape[1:])  # (rows, features)
-    hidden = keras.layers.Dense(hidden_width(request), "relu")(front(features))  # (rows, width)
+    activation = "sigmoid" if request.training.preset == "paper" else "relu"  # equation 4
+    hidden = keras.layers.Dense(hidden_width(request), activation)(front(features))  # (rows, width)
     logits = keras.layers.Dense(request.classes)(hidden)  # (rows, fault types)
     return softmax_network(keras.Model(features, logits))
 

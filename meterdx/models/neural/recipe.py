@@ -43,9 +43,17 @@ class Recipe:
     tolerance: float = 0
 
     def make_optimizer(self) -> keras.optimizers.Optimizer:
-        momentum = {"momentum": 0.9} if self.optimizer == "sgd" else {}
-        config = {"learning_rate": self.learning_rate, **momentum}
-        return keras.optimizers.get({"class_name": self.optimizer, "config": config})
+        rate = self.learning_rate
+        # Keras multiplies its weight decay by the rate.
+        config = {"learning_rate": rate, "weight_decay": self.decay / rate or None}
+        if self.optimizer == "sgd":
+            config["momentum"] = 0.9
+        optimizer = keras.optimizers.get({"class_name": self.optimizer, "config": config})
+        optimizer.exclude_from_weight_decay(var_names=["bias"])
+        if self.warmup:
+            rise = keras.optimizers.schedules.PolynomialDecay
+            optimizer.learning_rate = rise(rate / self.warmup, self.warmup - 1, rate)
+        return optimizer
 
 
 def choose_recipe(request: FitRequest, tuned: Recipe, paper: Recipe) -> Recipe:

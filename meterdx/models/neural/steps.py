@@ -87,18 +87,11 @@ class Trainer:
         return totals
 
     def _apply(self, gradients: list[tf.Tensor]) -> None:
-        recipe = self._recipe
-        step = tf.cast(self._optimizer.iterations, tf.float32) + 1
-        if recipe.warmup:
-            self._optimizer.learning_rate = recipe.learning_rate * tf.minimum(
-                step / recipe.warmup, 1
-            )
         self._optimizer.apply(gradients, self._network.variables)
-        for kernel in self._weights:
-            if recipe.decay and kernel.shape.rank > 1:
-                kernel.assign(kernel * (1 - recipe.decay))
-        # The window starts short, so that the average soon forgets the initial weights.
-        share = 1 / tf.minimum(1 + step / 4, recipe.averaging)
+        # The window starts short, so that the average soon forgets the initial weights. Keras's
+        # `use_ema` has a fixed one, with which a table of 900 rows needs three times the epochs.
+        step = tf.cast(self._optimizer.iterations, tf.float32)
+        share = 1 / tf.minimum(1 + step / 4, self._recipe.averaging)
         for average, current in zip(self._averages, self._weights, strict=False):
             average.assign_add(share * (current - average))
 

@@ -19,3 +19,8 @@ def notice(code: str, /, **arguments: Any) -> Notice:
 def N_(sentence: str) -> str:
     """Marks a sentence for the message catalogue, under the name that Babel looks for."""
     return sentence
+
+
+def NN_(singular: str, plural: str) -> tuple[str, str]:
+    """Marks a sentence whose form depends on its argument `count`."""
+    return singular, plural

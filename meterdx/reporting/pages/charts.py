@@ -9,8 +9,9 @@ from meterdx.runs.run import Summary
 
 Figure = dict[str, Any]
 
+CLEAR = "rgba(0,0,0,0)"
 COLOURS = [
-    "#1f6feb",
+    "#3b82e6",
     "#e8873a",
     "#2a9d78",
     "#c2457a",
@@ -33,18 +34,20 @@ CURVES = {
 }
 
 
-def _text(labels: Iterable[str]) -> list[str]:
+def as_text(labels: Iterable[str]) -> list[str]:
     """Plotly reads tags in labels, links included."""
     return [html.escape(label, quote=False) for label in labels]
 
 
-def _figure(title: str, traces: list[Figure], height: int = 300, **axes: Figure) -> Figure:
-    axis = {"automargin": True, "gridcolor": "#e8ebef", "zeroline": False, "fixedrange": True}
+def figure(title: str, traces: list[Figure], height: int = 300, **axes: Figure) -> Figure:
+    axis = {"automargin": True, "zeroline": False, "fixedrange": True}
     legend = len(traces) > 1
     layout = {
         "height": height + legend * 20 * (1 + len(traces) // 3),
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
         "colorway": COLOURS,
         "showlegend": legend,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
@@ -57,11 +60,11 @@ def _by_label(title: str, traces: list[Figure]) -> Figure:
     """One row per label, top to bottom."""
     rows = sum(len(trace["y"]) for trace in traces)
     labels = {"type": "category", "autorange": "reversed", "ticksuffix": " "}
-    return _figure(title, traces, 70 + 22 * rows, yaxis=labels)
+    return figure(title, traces, 70 + 22 * rows, yaxis=labels)
 
 
 def bars(title: str, labels: Iterable[str], series: dict[str, Any], digits: int = 0) -> Figure:
-    y = _text(labels)
+    y = as_text(labels)
     style = {
         "type": "bar",
         "orientation": "h",
@@ -111,9 +114,9 @@ def curves(entries: dict[str, Summary], key: str) -> Figure:
         if (y := (entry["curves"] or {}).get(key))
     ]
     across = {"title": {"text": "share of its training"}, "tickformat": ".0%"}
-    figure = _figure(CURVES[key], traces, xaxis=across)
-    figure["layout"]["showlegend"] = True
-    return figure
+    drawn = figure(CURVES[key], traces, xaxis=across)
+    drawn["layout"]["showlegend"] = True
+    return drawn
 
 
 def calibration(reliability: Summary) -> Figure:
@@ -129,7 +132,7 @@ def calibration(reliability: Summary) -> Figure:
         },
         {"name": "perfect", "mode": "lines", "x": [0, 1], "y": [0, 1], "line": {"dash": "dot"}},
     ]
-    return _figure(
+    return figure(
         "When it says 70%, is it right 70% of the time?",
         traces,
         xaxis={"title": {"text": "stated probability"}, "tickformat": ".0%"},
@@ -143,7 +146,7 @@ def track_record(weeks: list[Summary]) -> Figure:
         {"name": name, "x": [week["week"] for week in weeks], "y": [week[key] for week in weeks]}
         for key, name in names.items()
     ]
-    return _figure(
+    return figure(
         "Diagnoses that were later confirmed, by the week in which they were given",
         traces,
         xaxis={"type": "category"},

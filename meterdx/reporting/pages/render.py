@@ -1,25 +1,60 @@
-"""Fills a template. Users' text is escaped, and the page carries its own charting library."""
+"""Fills a template in a language. Users' text is escaped, and a page needs no other file."""
 
+import functools
+import re
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from meterdx.system.storage import replacing
+from meterdx.wording import Notice, column_title, translations, words
+
+PAGES = "meterdx.reporting.pages"
+NO_FIGURE = "–"
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
-    environment = Environment(
-        loader=PackageLoader("meterdx.reporting.pages"),
+@functools.cache
+def environment(language: str, package: str = PAGES) -> Environment:
+    """The templates of `package` can extend and import those here."""
+    made = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(PAGES)]),
+        extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.filters["count"] = "{:,.0f}".format
-    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.0%}"
-    environment.filters["places"] = lambda n, places=3: "–" if n is None else f"{n:,.{places}f}"
-    page = environment.get_template(template).render(plotly=get_plotlyjs(), **values)
+    made.policies["ext.i18n.trimmed"] = True
+    made.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
+    made.globals |= {"language": language, "plotly": _plotly}
+    made.filters |= {
+        "count": lambda number: _figure(number, ",.0f"),
+        "places": lambda number, places=3: _figure(number, f",.{places}f"),
+        "percent": lambda share, places=0: _figure(share, f".{places}%"),
+        "words": lambda said: _with_commands(said, language),
+        "column": lambda name: words(column_title(name), language),
+    }
+    return made
+
+
+def write_page(path: Path, template: str, language: str = "en", /, **values: Any) -> None:
+    page = environment(language).get_template(template).render(**values)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _figure(number: float | None, form: str) -> str:
+    return NO_FIGURE if number is None else format(number, form)
+
+
+def _with_commands(said: Notice, language: str) -> Markup:
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(words(said, language))))
+
+
+def _plotly() -> Markup:
+    from plotly.offline import get_plotlyjs
+
+    return Markup(get_plotlyjs())

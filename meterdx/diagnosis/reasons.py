@@ -9,7 +9,7 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.diagnosis.predictor import Predictor
-from meterdx.features.encoder import AGE, MANY_LEVELS, Encoder
+from meterdx.features.encoder import AGE, Encoder
 from meterdx.scoring.probability import Array, log, of_types
 
 # The stand-ins for an attribute are its values at these quantiles.
@@ -92,7 +92,7 @@ def _stand_ins(encoder: Encoder, columns: list[str]) -> dict[str, StandIns]:
     found: dict[str, StandIns] = {}
     for name in (key for key in encoder.levels if key in (*encoder.categorical, schema.ASSET)):
         levels, records = encoder.levels[name], encoder.counts[name][1:].sum(axis=1)
-        if len(levels) > MANY_LEVELS or name == schema.ASSET:
+        if len(levels) > encoder.shape.many_levels or name == schema.ASSET:
             # No four batches are typical; a batch that nothing is known about is.
             found[name] = [(pl.lit(NEVER_SEEN).alias(name), 1.0)]
         else:

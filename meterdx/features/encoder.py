@@ -4,26 +4,23 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from meterdx import schema
 from meterdx.exports import fold
+from meterdx.features.shape import FORMAT_1, TODAY, Shape
 from meterdx.scoring.probability import Array
 from meterdx.system.storage import read_json, write_json
 
 AGE, COMMISSIONED, FAULT_DAY = "_age", "_commissioned", "_fault_day"
 # Stands in for the batch where the exports have none.
 FAMILY = "_family"
-FAMILY_PARTS = ("manufacturer", "equipment_type", "equipment_specification", "communication_mode")
 
 UNSEEN = 0  # the code of a value that training never met; a blank is an ordinary level
 BLANK = -1.0  # the rank of a missing number
 MAX_LEVELS = 100_000
-# Keys with more levels than this also get the mix of their earlier faults.
-MANY_LEVELS = 50
-# How many records' worth of the fleet's mix a level starts from.
-PRIOR_RECORDS = 5
 PERIODS = 10
 
 
@@ -68,6 +65,7 @@ class Encoder:
     with_blanks: list[str]
     max_years: int
     max_width: int
+    shape: Shape
 
     @classmethod
     def fit(
@@ -83,7 +81,7 @@ class Encoder:
 
         levels, counts = {}, {}
         for key in keys:
-            values = _key_values(records, key, categorical)
+            values = _key_values(records, key, categorical, TODAY)
             tally = values.drop_nulls().value_counts(name="_n")
             levels[key] = tally.sort("_n", key, descending=[True, False])[key].head(MAX_LEVELS)
             counts[key] = _tally(_code(values, levels[key]), types, len(levels[key]), classes)
@@ -99,6 +97,7 @@ class Encoder:
             with_blanks=[column.name for column in numbers if column.has_nulls()],
             max_years=max(int(years), 1),
             max_width=max_width,
+            shape=TODAY,
         )
 
     def encode(self, records: pl.DataFrame, types: Array | None = None) -> Encoded:
@@ -109,11 +108,14 @@ class Encoder:
         codes = np.zeros((records.height, len(self.levels)), np.int32)
         earlier = [np.zeros((records.height, 0), np.float32)]
         for index, (key, levels) in enumerate(self.levels.items()):
-            code = codes[:, index] = _code(_key_values(records, key, self.categorical), levels)
-            if len(levels) > MANY_LEVELS:
-                counts = self.counts[key]
+            values = _key_values(records, key, self.categorical, self.shape)
+            code = codes[:, index] = _code(values, levels)
+            if len(levels) > self.shape.many_levels:
+                counts, prior = self.counts[key], self.shape.prior_records
                 earlier.append(
-                    _mix(counts, code) if types is None else _mix_by_period(counts, code, types)
+                    _mix(counts, code, prior)
+                    if types is None
+                    else _mix_by_period(counts, code, prior, types)
                 )
         numbers = _numbers(records, self.numeric)
         ranks = np.stack([self._rank(column) for column in numbers], axis=1, dtype=np.float32)
@@ -158,14 +160,15 @@ class Encoder:
             table = pl.read_parquet(folder / f"levels-{index}.parquet", glob=False)
             levels[key] = table["level"]
             counts[key] = np.pad(table["counts"].to_numpy(), ((1, 0), (0, 0)))
-        return cls(levels=levels, counts=counts, **plain)
+        shape = msgspec.convert(plain.pop("shape"), Shape) if "shape" in plain else FORMAT_1
+        return cls(levels=levels, counts=counts, shape=shape, **plain)
 
 
-def _key_values(records: pl.DataFrame, key: str, categorical: list[str]) -> pl.Series:
+def _key_values(records: pl.DataFrame, key: str, categorical: list[str], shape: Shape) -> pl.Series:
     if key == schema.ASSET:
         return records[key]
     if key == FAMILY:
-        parts = [_key_values(records, part, []) for part in FAMILY_PARTS if part in categorical]
+        parts = [fold(records[p]).fill_null("") for p in shape.family_parts if p in categorical]
         return pl.select(pl.concat_str(parts, separator="\t").alias(key)).to_series()
     return fold(records[key]).fill_null("").alias(key)
 
@@ -206,19 +209,19 @@ def _tally(code: Array, types: Array, levels: int, classes: int) -> Array:
     return counts
 
 
-def _mix(counts: Array, code: Array) -> Array:
+def _mix(counts: Array, code: Array, prior: float) -> Array:
     """How much commoner each fault type is in a row's level than in the fleet, and on how much."""
     fleet = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
     own = counts[code]
     seen = own.sum(axis=1, keepdims=True)
-    lift = (own / fleet + PRIOR_RECORDS) / (seen + PRIOR_RECORDS)
+    lift = (own / fleet + prior) / (seen + prior)
     return np.hstack([lift, np.log1p(seen)], dtype=np.float32)
 
 
-def _mix_by_period(counts: Array, code: Array, types: Array) -> Array:
+def _mix_by_period(counts: Array, code: Array, prior: float, types: Array) -> Array:
     so_far = np.zeros_like(counts)
     mixes = []
     for rows in np.array_split(np.arange(len(code)), PERIODS):
-        mixes.append(_mix(so_far, code[rows]))
+        mixes.append(_mix(so_far, code[rows], prior))
         so_far += _tally(code[rows], types[rows], len(counts) - 1, counts.shape[1])
     return np.vstack(mixes)

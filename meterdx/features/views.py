@@ -10,10 +10,6 @@ from meterdx.scoring.probability import Array
 
 # How many rows to build at a time when scoring.
 CHUNK = 4096
-WIDE_WIDTH = 224
-MIN_LEVEL_RECORDS = 5
-RAMPS = 8
-AGE_BANDS = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +25,9 @@ def build(view: schema.View, encoder: Encoder, encoded: Encoded) -> Matrix:
         return _codes(encoder, encoded)
     if view == "wide":
         keys = [key for key in encoder.levels if key != schema.ASSET]
-        return _one_hot(encoder, encoded, keys, WIDE_WIDTH, [], [encoded.ranks, encoded.earlier])
+        return _one_hot(
+            encoder, encoded, keys, encoder.shape.wide_width, [], [encoded.ranks, encoded.earlier]
+        )
     names = list(encoder.scales)
     flags = [
         encoded.ranks[:, [names.index(name)]] == BLANK
@@ -51,7 +49,7 @@ def own_columns(encoder: Encoder, keys: list[str], width: int) -> list[tuple[int
     owner = np.repeat(np.arange(len(keys)), [len(each) for each in records])
     pooled = np.concatenate([np.zeros(0), *records])
     commonest = np.argsort(-pooled, kind="stable")[: max(width - len(keys), 0)]
-    commonest = commonest[pooled[commonest] >= MIN_LEVEL_RECORDS]
+    commonest = commonest[pooled[commonest] >= encoder.shape.min_level_records]
     own = np.bincount(owner[commonest], minlength=len(keys)).tolist()
     return [(count, count + (count < len(each))) for count, each in zip(own, records, strict=True)]
 
@@ -80,13 +78,13 @@ def _one_hot(
 
 
 def _codes(encoder: Encoder, encoded: Encoded) -> Matrix:
-    names = list(encoder.scales)
+    names, pieces, bands = list(encoder.scales), encoder.shape.ramps, encoder.shape.age_bands
     age = encoded.ranks[:, [names.index(AGE)]]
-    band = np.where(age == BLANK, AGE_BANDS, np.minimum(age * AGE_BANDS // 1, AGE_BANDS - 1))
+    band = np.where(age == BLANK, bands, np.minimum(age * bands // 1, bands - 1))
     # A line through the fault date would carry the last weeks' chance into the future.
     ranks = np.delete(encoded.ranks, names.index(FAULT_DAY), axis=1)[:, :, None]
-    ramps = np.clip(ranks * RAMPS - np.arange(RAMPS, dtype=np.float32), 0, 1) - 0.5
+    ramps = np.clip(ranks * pieces - np.arange(pieces, dtype=np.float32), 0, 1) - 0.5
     ramps *= ranks != BLANK
     parts = [encoded.codes, band, ramps.reshape(len(ranks), -1), ranks[:, :, 0] == BLANK]
-    levels = (*(len(levels) + 1 for levels in encoder.levels.values()), AGE_BANDS + 1)
+    levels = (*(len(levels) + 1 for levels in encoder.levels.values()), bands + 1)
     return Matrix(np.hstack(parts, dtype=np.float32), levels=levels)

@@ -41,7 +41,9 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         return time.perf_counter() - started > request.time_limit
 
     types, weight = request.train.y, request.train.weight
-    weights, bias = regress(design, types, weight, ridge[:, None], request.classes, late)
+    weights, bias = regress(
+        design, types, weight, ridge[:, None], request.classes, late, request.train.offset
+    )
     notes = [notice("time-limit", seconds=request.time_limit)] if late() else []
     seconds = time.perf_counter() - started
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import optimize, sparse
 from threadpoolctl import threadpool_limits
 
+from meterdx.scoring.current_mix import bias_towards
 from meterdx.scoring.probability import Array, log, of_types, shares, softmax
 
 MAX_ITERATIONS = 100
@@ -29,6 +30,13 @@ class Design:
         return np.asarray(self.indicators @ weights[:split] + self.numbers @ weights[split:])
 
 
+def starting_bias(types: Array, weight: Array, classes: int, offset: Array | None) -> Array:
+    """The scores that, with the offset and no feature, give the rows' mix of fault types."""
+    mix = shares(types, classes, weight)
+    bias = log(mix) if offset is None else log(mix) + bias_towards(offset + log(mix), mix, weight)
+    return bias.astype(np.float32)
+
+
 def regress(
     design: Design,
     types: Array,
@@ -36,10 +44,12 @@ def regress(
     ridge: Array,
     classes: int,
     out_of_time: Callable[[], bool] = lambda: False,
+    offset: Array | None = None,
 ) -> tuple[Array, Array]:
     """The weights (columns, types) and the bias. `ridge` is (columns, 1) or (columns, types)."""
     mix = shares(types, classes, weight)
-    bias = log(mix).astype(np.float32)
+    bias = starting_bias(types, weight, classes, offset)
+    start = bias if offset is None else bias + offset
     # Scaling by the Hessian's diagonal lets rare and common levels converge together.
     mass = np.concatenate([design.indicators.T @ weight, weight @ design.numbers**2])[:, None]
     scale = 1 / np.sqrt(mass * mix * (1 - mix) + ridge)
@@ -49,7 +59,7 @@ def regress(
 
     def loss(flat: Array) -> tuple[float, Array]:
         weights = unpack(flat)
-        error = softmax(design.scores(weights) + bias)
+        error = softmax(design.scores(weights) + start)
         value = -weight @ log(of_types(error, types)) + (ridge * weights**2).sum() / 2
         error[np.arange(len(types)), types] -= 1
         error = np.multiply(error, weight[:, None], dtype=np.float32)

@@ -3,15 +3,22 @@
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import lightgbm
+import numpy as np
 import onnx
 from onnx.helper import make_node
 
-from meterdx.models.contract import FitRequest, Fitted
+from meterdx.models.contract import Examples, FitRequest, Fitted
 from meterdx.models.graph import write_graph
+from meterdx.models.imports import import_without
+from meterdx.models.regression import starting_bias
 from meterdx.wording import Notice, notice
+
+if TYPE_CHECKING:
+    import lightgbm
+else:
+    lightgbm = import_without("lightgbm", ["sklearn", "pandas"])
 
 # Bounds the time of a diagnosis whatever the number of fault types.
 MAX_TREES = 1400
@@ -23,10 +30,11 @@ REFIT_ROUNDS = 1.2
 def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
     rows = len(request.train.y)
+    rate = request.chosen.get("rate", 0.06 if rows < 50_000 else 0.15)
     parameters = {
         "objective": "multiclass",
         "num_class": request.classes,
-        "learning_rate": 0.06 if rows < 50_000 else 0.15,
+        "learning_rate": rate,
         "num_leaves": 31,
         "max_depth": 8,
         "path_smooth": 10,
@@ -42,11 +50,19 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         "num_threads": request.threads,
         "verbose": -1,
     }
-    train = lightgbm.Dataset(request.train.x, request.train.y, weight=request.train.weight)
+    bias = starting_bias(
+        request.train.y, request.train.weight, request.classes, request.train.offset
+    )
+
+    def dataset(of: Examples, like: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        start = np.tile(bias, (len(of.y), 1)) + (0 if of.offset is None else of.offset)
+        return lightgbm.Dataset(of.x, of.y, like, of.weight, init_score=start)
+
+    train = dataset(request.train)
     rounds = max(MAX_TREES // request.classes, 50)
     held_out = []
     if validation := request.validation:
-        held_out = [train.create_valid(validation.x, validation.y, weight=validation.weight)]
+        held_out = [dataset(validation, train)]
     else:
         rounds = min(rounds, round(request.chosen["rounds"] * REFIT_ROUNDS))
 
@@ -65,9 +81,10 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
 
     booster = lightgbm.train(parameters, train, rounds, valid_sets=held_out, callbacks=[watch])
     seconds = time.perf_counter() - started
-    write_graph(folder, request, [to_onnx(booster, request.classes)], {})
+    nodes = [to_onnx(booster, request.classes), make_node("Add", ["of_trees", "bias"], ["scores"])]
+    write_graph(folder, request, nodes, {"bias": bias})
     curves = {"validation_loss": losses} if losses else {}
-    return Fitted(seconds, {"rounds": booster.best_iteration}, curves, notes)
+    return Fitted(seconds, {"rounds": booster.best_iteration, "rate": rate}, curves, notes)
 
 
 def to_onnx(booster: lightgbm.Booster, classes: int) -> onnx.NodeProto:
@@ -99,4 +116,6 @@ def to_onnx(booster: lightgbm.Booster, classes: int) -> onnx.NodeProto:
             else:
                 queue += [node["left_child"], node["right_child"]]
     attributes: dict[str, Any] = {"n_targets": classes, **lists}
-    return make_node("TreeEnsembleRegressor", ["x"], ["scores"], domain="ai.onnx.ml", **attributes)
+    return make_node(
+        "TreeEnsembleRegressor", ["x"], ["of_trees"], domain="ai.onnx.ml", **attributes
+    )

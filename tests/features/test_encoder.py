@@ -1,9 +1,12 @@
+from dataclasses import fields, replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
+from meterdx.features.shape import TODAY, Shape
 from tests.fleet import easy_export, kinds, records_of
 
 VIEWS = ("paper", "wide", "codes")
@@ -67,3 +70,24 @@ def test_a_stored_encoder_encodes_the_same(tmp_path):
     assert (
         Encoder.load(tmp_path).encode(records).to_frame().equals(encoder.encode(records).to_frame())
     )
+
+
+@pytest.mark.parametrize("name", [field.name for field in fields(Shape)])
+def test_a_changed_constant_moves_new_encoders_and_no_stored_one(name, tmp_path, monkeypatch):
+    records = records_of(easy_export(600))
+    records = records.with_columns(unit=(pl.int_range(pl.len()) % 70).cast(pl.String))
+    declared = replace(kinds(records), categorical=(*kinds(records).categorical, "unit"))
+
+    def fit():
+        return Encoder.fit(records, declared, np.arange(600) % 3, 3, 192)
+
+    def matrices(encoder):
+        return np.hstack([views.build(v, encoder, encoder.encode(records)).x for v in VIEWS])
+
+    before = matrices(fit())
+    fit().save(tmp_path)
+    value = getattr(TODAY, name)
+    other = {"family_parts": ("manufacturer",), "wide_width": 20}.get(name) or value * 2
+    monkeypatch.setattr("meterdx.features.encoder.TODAY", replace(TODAY, **{name: other}))
+    assert np.array_equal(matrices(Encoder.load(tmp_path)), before)
+    assert not np.array_equal(matrices(fit()), before)

@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from meterdx.errors import InputError
+from meterdx.exports.sheets import EXCEL_ROWS, Column, new_book
 from meterdx.exports.values import FORMULA
 from meterdx.system.storage import replacing
 
-EXCEL_ROWS = 1_048_575
-EXCEL_COLUMNS = 16_384
+__all__ = ["EXCEL_ROWS", "check_table_path", "write_table"]
 
 
 def check_table_path(path: Path, inputs: Sequence[Path] = ()) -> None:
@@ -26,13 +26,12 @@ def check_table_path(path: Path, inputs: Sequence[Path] = ()) -> None:
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     check_table_path(path)
     ending = path.suffix.lower()
-    if ending == ".xlsx" and (frame.height > EXCEL_ROWS or frame.width > EXCEL_COLUMNS):
-        raise InputError(
-            f"Cannot write {path}: Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns, "
-            f"and the table has {frame.height:,} of {frame.width:,}. Name a .csv or .parquet file."
-        )
-    with replacing(path) as draft:
-        {".csv": _write_csv, ".xlsx": _write_xlsx, ".parquet": _write_parquet}[ending](frame, draft)
+    if ending == ".xlsx":
+        with new_book(path, frame.shape) as book:
+            book.add_sheet("Sheet1", [Column(values.name, values) for values in frame])
+    else:
+        with replacing(path) as draft:
+            (_write_csv if ending == ".csv" else _write_parquet)(frame, draft)
 
 
 def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
@@ -60,45 +59,3 @@ def _disarm(text: pl.Series) -> pl.Series:
         return text
     risky &= ~text.str.contains(r"^[+-]?[0-9]+(?:\.[0-9]+)?$")
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
-
-
-def _write_xlsx(frame: pl.DataFrame, path: Path) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    book = Workbook(path, {"constant_memory": True, "use_zip64": True, "remove_timezone": True})
-    sheet = book.add_worksheet()
-    bold = book.add_format({"bold": True})
-    styles = {
-        name: book.add_format({"num_format": name})
-        for name in ("@", "General", "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
-    }
-    writers, columns = [], []
-    for at, column in enumerate(frame):
-        if column.dtype.is_numeric():
-            writer, style = sheet.write_number, "General"
-            column = column.cast(pl.Float64)
-            column = column.set(~column.is_finite().fill_null(True), None)
-        elif column.dtype == pl.Boolean:
-            writer, style = sheet.write_boolean, "General"
-        elif column.dtype in (pl.Date, pl.Datetime):
-            writer = sheet.write_datetime
-            style = "yyyy-mm-dd" if column.dtype == pl.Date else "yyyy-mm-dd hh:mm:ss"
-        else:
-            writer, style, column = sheet.write_string, "@", column.cast(pl.String)
-        shown = [column.name, *column.head(200).cast(pl.String).drop_nulls()]
-        sheet.set_column(at, at, min(max(len(text.encode()) for text in shown) + 3, 50))
-        sheet.write_string(0, at, column.name, bold)
-        writers.append((writer, styles[style]))
-        columns.append(column)
-    # XlsxWriter takes a cell at a time. Row order lets it stream them to disk.
-    for line, row in enumerate(pl.DataFrame(columns).iter_rows(), start=1):
-        for at, (value, (writer, cell_style)) in enumerate(zip(row, writers, strict=True)):
-            if value is not None:
-                writer(line, at, value, cell_style)
-    sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, frame.height, max(frame.width - 1, 0))
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise OSError(str(error)) from None

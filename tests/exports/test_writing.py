@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from meterdx.errors import InputError
-from meterdx.exports import read_export, write_table, writing
+from meterdx.exports import read_export, sheets, write_table
 from meterdx.settings import Settings
 from tests.exports.samples import HEADER, records, values
 
@@ -47,7 +47,7 @@ def test_xlsx_keeps_text_as_text(tmp_path):
 
 
 def test_refusals_leave_the_old_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "EXCEL_ROWS", 5)
+    monkeypatch.setattr(sheets, "EXCEL_ROWS", 5)
     for name, cause in (("out.xlsx", "Excel holds 5 rows"), ("out.json", "must end in")):
         (tmp_path / name).write_text("old")
         with pytest.raises(InputError, match=cause):

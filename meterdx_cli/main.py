@@ -8,7 +8,7 @@ import typer
 
 from meterdx.errors import MeterdxError
 from meterdx.system.machine import restart_in_utf8
-from meterdx_cli import champion, exports, fleet, history, retraining, serving, study
+from meterdx_cli import backtest, champion, exports, fleet, history, retraining, serving, study
 from meterdx_cli.terminal import console, print_json
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -19,7 +19,7 @@ def meterdx() -> None:
     """Learn from exports of failed meters, and tell crews which fault each one probably has."""
 
 
-for module in (retraining, exports, champion, history, fleet, study, serving):
+for module in (retraining, exports, champion, history, fleet, backtest, study, serving):
     for command in module.COMMANDS:
         app.command()(command)
 

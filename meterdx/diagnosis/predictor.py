@@ -24,16 +24,16 @@ T = TypeVar("T")
 
 class Predictor:
     def __init__(self, run: Run, card: Card | None = None) -> None:
-        folder = run.folder / CANDIDATE
+        self.folder = folder = run.folder / CANDIDATE
         self.card = card or Card.load(run)
         self.fault_types = self.card.fault_types
         self.rule = self.card.rule
-        with _loading(folder):
+        with loading(folder):
             self.encoder = Encoder.load(folder)
-        self._models = {}
+        self.models = {}
         for name in self.card.members:
-            with _loading(folder / name / MODEL_FILE):
-                self._models[name] = StoredModel(folder / name)
+            with loading(folder / name / MODEL_FILE):
+                self.models[name] = StoredModel(folder / name)
 
     def probabilities(self, records: pl.DataFrame) -> Array:
         """(rows, fault types)"""
@@ -47,7 +47,7 @@ class Predictor:
         """What each member makes of the records, before it is calibrated."""
         parts = self._in_chunks(records, self._evidence)
         empty = np.zeros((0, len(self.fault_types)))
-        return {n: np.concatenate([empty, *(part[n] for part in parts)]) for n in self._models}
+        return {n: np.concatenate([empty, *(part[n] for part in parts)]) for n in self.models}
 
     def _in_chunks(self, records: pl.DataFrame, work: Callable[[Encoded], T]) -> list[T]:
         parts: list[T] = []
@@ -62,14 +62,14 @@ class Predictor:
     def _evidence(self, rows: Encoded) -> dict[str, Array]:
         return {
             name: member.taught.evidence(
-                self._models[name].scores(views.build(member.view, self.encoder, rows).x)
+                self.models[name].scores(views.build(member.view, self.encoder, rows).x)
             )
             for name, member in self.card.members.items()
         }
 
 
 @contextmanager
-def _loading(path: Path) -> Iterator[None]:
+def loading(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # ONNX Runtime's errors share no other base

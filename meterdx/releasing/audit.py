@@ -78,7 +78,14 @@ class Audit:
 
     @cached_property
     def _past(self) -> pl.DataFrame | None:
-        return stored_rows(self.champion)
+        past, champion = stored_rows(self.champion), self.champion
+        if past is None:
+            return None
+        columns = champion.numbers(pl.Series(champion.card.fault_types), self.settings)
+        return past.with_columns(
+            pl.Series(PROBABILITIES, champion.merged(past[PROBABILITIES].to_numpy(), self.settings)),
+            pl.Series(schema.TYPE_NUMBER, columns[past[schema.TYPE_NUMBER].to_numpy()]),
+        )
 
     def _labels(self, records: pl.DataFrame, export: HeldExport) -> Labels:
         own = records.filter(pl.col(schema.EXPORT) == export.id)
@@ -87,7 +94,7 @@ class Audit:
             own = own.filter(~corrected)
         own = own[evenly(own.height, MAX_ROWS)]
         types = self.champion.numbers(own[schema.FAULT_TYPE], self.settings)
-        return self.champion.predictor.probabilities(own), types
+        return self.champion.merged(self.champion.predictor.probabilities(own), self.settings), types
 
     def _is_doubtful(self, exports: dict[str, Labels]) -> bool:
         probabilities, types = map(np.concatenate, zip(*exports.values(), strict=True))

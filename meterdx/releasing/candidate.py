@@ -58,6 +58,7 @@ def assemble(run: Run) -> Card:
         association=entry.association,
         beats_baseline=evaluation.beats_baseline,
         simulated=run.manifest.simulated,
+        conventions=run.manifest.conventions,
         since=run.manifest.since,
         notes=[
             notice("refit-note", model=name, note=note)

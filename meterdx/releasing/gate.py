@@ -26,6 +26,7 @@ STANDARD_ERRORS = 4
 LEAST_SIGNAL = 0.01
 CHECKED_ROWS = 2000
 MIN_ROWS = 20
+SIGNAL_SETTINGS = ("columns", "reading", "features", "resampling", "training")
 
 
 def find_flaw(run: Run) -> Notice | None:
@@ -61,8 +62,12 @@ def judge(run: Run, champion: Incumbent, *, pinned: bool) -> tuple[bool, Notice]
     if missing := [name for name in card.models if name not in evaluation.entries]:
         return False, notice("nothing-to-compare", models=missing)
     # Under the same settings a weaker signal comes from the fleet, and the champion has it too.
-    same_settings = run.manifest.recipe[0] == champion.run.manifest.recipe[0]
-    if not same_settings and _collapsed(evaluation.candidate.association, card.association):
+    same_settings = all(
+        getattr(run.settings, name) == getattr(champion.run.settings, name)
+        for name in SIGNAL_SETTINGS
+    )
+    comparable = not same_settings and champion.left_out_the_same(run)
+    if comparable and _collapsed(evaluation.candidate.association, card.association):
         return False, notice("finds-less")
     if evaluation.chosen == card.kind:
         return True, notice("refitted", kind=card.kind)

@@ -9,9 +9,10 @@ import polars as pl
 from meterdx import schema
 from meterdx.diagnosis.predictor import Predictor
 from meterdx.errors import DamagedError
-from meterdx.exports import fold
+from meterdx.exports import fold, rename_types
 from meterdx.runs.card import Card
 from meterdx.runs.releases import Releases
+from meterdx.runs.results import Encoding
 from meterdx.runs.run import Run
 from meterdx.scoring.probability import Array
 from meterdx.settings import Settings
@@ -34,14 +35,25 @@ class Incumbent:
         """The records whose fault type was known when it was trained."""
         return self.run.table("records").drop_nulls(schema.FAULT_TYPE)
 
+    def left_out_the_same(self, run: Run) -> bool:
+        """Whether the same texts were found to give the answer away, then and in this run."""
+        own = self.run.find(Encoding)
+        return {*(own.leaks if own else ())} == {*run.get(Encoding).leaks}
+
     def can_read(self, records: pl.DataFrame) -> bool:
         return {*self.card.columns} <= {*records.columns}
 
     def numbers(self, labels: pl.Series, settings: Settings) -> Array:
-        """Its column for each of these fault types, or UNKNOWN."""
-        known = fold(pl.Series(self.card.fault_types))
+        """Its column for each of these fault types, or UNKNOWN. Merged types share one column."""
+        known = fold(rename_types(pl.Series(self.card.fault_types), settings.fault_types))
         own = dict(zip(known, range(len(known)), strict=True))
-        return np.asarray(fold(labels).replace_strict(own, default=UNKNOWN, return_dtype=pl.Int64))
+        labels = fold(rename_types(labels, settings.fault_types))
+        return np.asarray(labels.replace_strict(own, default=UNKNOWN, return_dtype=pl.Int64))
+
+    def merged(self, probabilities: Array, settings: Settings) -> Array:
+        """Its probabilities, with those of types that the settings now merge in one column."""
+        columns = self.numbers(pl.Series(self.card.fault_types), settings)
+        return np.asarray(probabilities @ np.eye(len(columns))[columns])
 
     def has_learned(self, records: pl.DataFrame) -> Array:
         """Which of these faults were among its confirmed records, under whatever fault type."""

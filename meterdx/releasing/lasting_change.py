@@ -44,7 +44,7 @@ def examine(records: pl.DataFrame, champion: Incumbent, settings: Settings) -> F
     types = records[schema.FAULT_TYPE].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
     if len(names) < 2 or len(types) < MIN_ROWS:
         return Finding(False)
-    said = champion.predictor.probabilities(records)
+    said = champion.merged(champion.predictor.probabilities(records), settings)
     opinion = (log(said + 1e-3) - log(said + 1e-3).mean(axis=0)).astype(np.float32)
 
     def from_shares(learn: Array, judge: Array) -> Array:

@@ -58,7 +58,7 @@ class OutOfTime:
         records, columns = run.table("screened"), champion.card.columns
         types = champion.numbers(pl.Series(list(run.get(Screened).fault_types)), run.settings)
         alike = run.manifest.recipe == champion.run.manifest.recipe and champion.can_read(records)
-        stored = stored_rows(champion) if alike else None
+        stored = stored_rows(champion) if alike and champion.left_out_the_same(run) else None
         if stored is None or not {*members} <= {*champion.card.members} or types.min() < 0:
             return None
         fresh = np.flatnonzero(~champion.has_learned(records))

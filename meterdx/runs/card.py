@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from meterdx.runs.run import CANDIDATE, REPLACE, Run
 from meterdx.schema import View
@@ -38,6 +38,8 @@ class Card:
     simulated: bool
     # It learned only from faults since this date.
     since: date | None = None
+    # How its exports were written, for a file to diagnose that cannot show it.
+    conventions: list[dict[str, Any]] = field(default_factory=list)
     notes: list[Notice] = field(default_factory=list)
 
     @property

@@ -66,6 +66,8 @@ class Encoding:
     rows: dict[str, int]
     # Of the papers' models' input.
     width: int
+    # The text columns that were left out because they give the answer away.
+    leaks: dict[str, Notice] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

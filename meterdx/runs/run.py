@@ -68,6 +68,7 @@ class Manifest:
     settings: dict[str, Any]
     versions: dict[str, str]
     exports: list[ExportUsed] = field(default_factory=list)
+    conventions: list[dict[str, Any]] = field(default_factory=list)
     simulated: bool = False
     forced: bool = False
     # After a lasting change, earlier faults are not learned from.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from meterdx.scoring.probability import Array, log, softmax
+from meterdx.scoring.probability import Array, log, shares, softmax
 
 # A change is looked for at every distance from this many rows up, each a tenth beyond the last.
 NEAREST_CHANGE = 150
@@ -11,6 +11,9 @@ STEP = 1.1
 CHANGED = 0.3
 TAKES_PART = 0.3
 BLOCK_ROWS = 50
+# A sudden change has this log likelihood ratio, and this much of it for each row on its short side.
+SURE, LARGE = 20.0, 0.03
+MAX_CHANGES = 3
 
 
 def bias_towards(scores: Array, mix: Array, weight: Array | None = None) -> Array:
@@ -42,7 +45,7 @@ def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
     seen, due = (each.cumsum(axis=0)[lengths - 1] for each in (observed, expected))
     all_seen, all_due = observed.sum(axis=0), expected.sum(axis=0)
 
-    gain = _fit(seen, due) + _fit(all_seen - seen, all_due - due) - _fit(all_seen, all_due)
+    gain = _gain(seen, due, all_seen, all_due)
     # Schwarz's price for one more rate, on as many records as decide it.
     price = np.log1p(np.minimum(np.maximum(seen, due), all_due - due) / 4) / 2
     odds = gain / _dispersion(observed - expected, expected) - price + _logit(TAKES_PART)
@@ -60,9 +63,40 @@ def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
     return bias_towards(newest, mix / mix.sum())
 
 
-def _fit(seen: Array, due: Array) -> Array:
-    """The Poisson log likelihood of counts at their own rate, but for a constant."""
-    return np.asarray(seen * (log(seen) - log(due)))
+def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
+    """The rows at which the mix jumped beyond doubt, each with the types that took part.
+
+    They are found by binary segmentation, the newest segment first.
+    """
+    rows, classes = offset.shape
+    observed = np.eye(classes, dtype=np.float32)[types]
+    expected = softmax(log(shares(types, classes)) + offset)
+    dispersion = _dispersion(observed - expected, expected)
+    seen, due = (np.pad(each.cumsum(axis=0, dtype=float), ((1, 0), (0, 0))) for each in (observed, expected))
+    found: dict[int, Array] = {}
+    segments = [(0, rows)]
+    while segments and len(found) < MAX_CHANGES:
+        start, end = segments.pop()
+        margin = NEAREST_CHANGE // 2
+        if not len(cuts := np.arange(start + margin, end - margin, max((end - start) // 20_000, 1))):
+            continue
+        own_seen, own_due = seen[start : end + 1] - seen[start], due[start : end + 1] - due[start]
+        gain = _gain(own_seen[cuts - start], own_due[cuts - start], own_seen[-1], own_due[-1])
+        best = gain.sum(axis=1).argmax()
+        cut, sure = int(cuts[best]), gain[best] / dispersion
+        if sure.sum() > SURE and gain[best].sum() > LARGE * min(cut - start, end - cut):
+            found[cut] = sure > min(SURE / 4, sure.max() / 2)
+            segments += [(start, cut), (cut, end)]
+    return found
+
+
+def _gain(seen: Array, due: Array, all_seen: Array, all_due: Array) -> Array:
+    """The Poisson log likelihood ratio for some rows having a rate of their own."""
+
+    def fit(seen: Array, due: Array) -> Array:
+        return np.asarray(seen * (log(seen) - log(due)))
+
+    return np.asarray(fit(seen, due) + fit(all_seen - seen, all_due - due) - fit(all_seen, all_due))
 
 
 def _logit(chance: float) -> float:
@@ -76,6 +110,8 @@ def _dispersion(errors: Array, expected: Array) -> Array:
     """
     starts = np.arange(0, len(errors), BLOCK_ROWS)
     error, due = np.add.reduceat(errors, starts), np.add.reduceat(expected, starts)
+    if len(starts) < 3:
+        return np.ones(errors.shape[1])
     size = np.maximum(due, due + error)
     steps = np.sort(np.diff(error, axis=0) ** 2, axis=0)[:-1].sum(axis=0)
     return np.asarray(np.maximum(steps / ((size[1:] + size[:-1]).sum(axis=0) + 1), 1))

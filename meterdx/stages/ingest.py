@@ -33,7 +33,7 @@ from meterdx.runs.run import (
     now,
 )
 from meterdx.settings import Settings
-from meterdx.system.storage import write_json
+from meterdx.system.storage import plain, write_json
 from meterdx.workspace import FORMAT, Workspace
 
 LIBRARIES = (
@@ -68,7 +68,7 @@ def ingest(
 def _ingested(history: History, inbox: str | None, receipts: list[Summary]) -> Ingested:
     counts = history.counts()
     held = counts["exports"], counts["rows"], counts["records"], counts["open_records"]
-    return Ingested(inbox, receipts, *held)
+    return Ingested(inbox, receipts, *held, history.notices())
 
 
 def open_run(
@@ -107,7 +107,7 @@ def open_run(
     link(history.records_path(), run.records)
     history.rejected().write_parquet(run.folder / "rejected.parquet")
     used = [ExportUsed(each.name, each.sha256, each.headers, each.set_aside) for each in held]
-    manifest = replace(manifest, exports=used, simulated=workspace.is_demo, forced=force)
+    manifest = replace(manifest, exports=used, conventions=plain(history.conventions()), simulated=workspace.is_demo, forced=force)
     write_json(run.folder / MANIFEST, manifest)
     return run
 

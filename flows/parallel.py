@@ -1,7 +1,7 @@
 """Trains models side by side, on this machine's cores or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, cast
@@ -18,8 +18,9 @@ from meterdx.runs.run import TRIAL, Run
 from meterdx.settings import Settings
 from meterdx.stages.pipeline import Arguments, Runner, T
 from meterdx.stages.train import resample
-from meterdx.system.machine import usable_cores
+from meterdx.system.machine import require_openmp, usable_cores
 from meterdx.system.presence import present
+from meterdx.system.signals import deferring_stops
 from tasks import models, records, results  # noqa: F401 (importing registers their tasks)
 from tasks.dashboard import progress_bar
 from tasks.registry import TASKS
@@ -34,7 +35,13 @@ class TaskPerStage(Runner):
     def do(self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return cast(T, TASKS[stage](arguments))
 
+    def undisturbed(self) -> AbstractContextManager[None]:
+        return deferring_stops()
+
     def train(self, jobs: list[Job]) -> dict[Job, str]:
+        # Without it, trees would fail every night and a weaker model would take their place.
+        if any(job.name == "trees" for job in jobs) and not self._settings.training.dask_scheduler:
+            require_openmp()
         return train_all([job for job in jobs if not job.result], self._settings)
 
 

@@ -2,19 +2,28 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
-from prefect.runtime import deployment
+from prefect.states import Completed, Failed
 
 from flows.parallel import TaskPerStage
 from flows.server.supervision import supervised_flow
-from meterdx.reporting.notify import Webhook, refused
+from meterdx import history
+from meterdx.reporting import health
+from meterdx.reporting.notify import Notifier
 from meterdx.reporting.status import note_success
+from meterdx.runs.releases import Decision
+from meterdx.runs.results import Reported
 from meterdx.runs.run import Summary
 from meterdx.settings import load_settings
 from meterdx.stages import pipeline
 from meterdx.stages.finish import outcome
+from meterdx.wording import Notice, words
 from meterdx.workspace import Workspace
-from tasks.dashboard import say, warn
+from tasks.dashboard import name_run, say, this_run, warn
+
+# The notices that say a run did less than it should. Its findings about the fleet do not.
+SETBACKS = ("held-back", "model-failed", "lost-columns")
 
 
 @supervised_flow
@@ -36,18 +45,41 @@ def retrain(
     """
     settings = load_settings(config).changed({"training": {"models": models}} if models else {})
     place = Workspace.create(workspace)
-    webhook = Webhook(settings.operation.webhook, place, warn)
+    notifier = Notifier(place, settings.operation.webhook, settings.language, warn)
     runner = TaskPerStage(settings)
     with place.locked(on_wait=say):
+        health.Watch.of(place, settings.operation).keep(place)
         ingested = pipeline.take_exports(runner, place, settings, exports, force)
-        webhook.tell_of_refusals(ingested)
+        notifier.tell_of(health.troubles(place))
         # A schedule may start before the first export comes. A person who asks gets an error.
-        if deployment.id and not ingested.exports and not refused(ingested):
+        if (
+            this_run().deployment_id
+            and not ingested.exports
+            and not history.standing(place).refused
+        ):
             say(f"No export has come to {ingested.inbox} yet. Nothing to do.")
-            return {"run": None}
+            name_run("no export yet")
+            return _ending({"run": None}, place, [], idle=True)
         run, unchanged = pipeline.retrain(runner, place, settings, ingested, force)
+        outcomes = {each["outcome"] for each in ingested.receipts}
+        refused = "refused" in outcomes and "added" not in outcomes
         if unchanged:
             say(f"No new records and no changed settings since run {run.id}. Nothing to do.")
-        webhook.tell_if_held_back(run)
+            name_run("export refused" if refused else "nothing new")
+        notifier.tell_if_held_back(run.get(Decision))
         note_success(place, settings.operation.stale_after_hours)
-        return outcome(run, ingested, unchanged=unchanged)
+        summary = outcome(run, ingested, unchanged=unchanged)
+        setbacks = [each for each in run.get(Reported).attention if each.code in SETBACKS]
+        return _ending(summary, place, setbacks, idle=unchanged, refused=refused)
+
+
+def _ending(
+    summary: Summary, place: Workspace, setbacks: list[Notice], *, idle: bool, refused: bool = False
+) -> Summary:
+    """Wraps it in a state that shows what is wrong. Prefect unwraps that, so a command exits 0."""
+    if not (message := " ".join(map(words, health.standing(place) + setbacks))):
+        return summary
+    starved = any(each.event == health.QUIET for each in health.troubles(place))
+    if this_run().deployment_id and idle and (refused or starved):
+        return cast(Summary, Failed(name="NoUsableExport", message=message))
+    return cast(Summary, Completed(name="NeedsAttention", message=message, data=summary))

@@ -49,17 +49,17 @@ def status(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the champion, the history and the last runs. Exits 1 if the last success is too old."""
+    """Show the champion, the history and what needs attention. Exits 1 if it has gone stale."""
     from meterdx.reporting.status import status as read_status
     from meterdx.workspace import Workspace
 
-    hours = None
+    operation = None
     # Loading settings doubles this command's time, so it is done only if there are any.
     if config or Path("meterdx.toml").exists() or any(v.startswith("METERDX_") for v in os.environ):
         from meterdx.settings import load_settings
 
-        hours = load_settings(config).operation.stale_after_hours
-    state = read_status(Workspace.open(workspace), hours)
+        operation = load_settings(config).operation
+    state = read_status(Workspace.open(workspace), operation)
     console(stderr=as_json).print("\n".join(_describe(state)))
     if as_json:
         print_json(state)
@@ -108,10 +108,17 @@ def _describe(state: dict[str, Any]) -> list[str]:
         lines.append(f"           {scores.format(**state['scores'])} on its test rows")
     else:
         lines.append("Champion:  none yet; run `meterdx train EXPORT`")
-    history = "{records:,} confirmed and {open:,} open records from {exports:,} exports"
-    lines.append(f"History:   {history.format(**state)}")
-    late = " That is too long ago." if state["stale"] and state["last_success"] else ""
+    confirmed, still_open = (
+        "unknown" if state[key] is None else f"{state[key]:,}" for key in ("records", "open")
+    )
+    lines.append(
+        f"History:   {confirmed} confirmed and {still_open} open records from "
+        f"{state['exports']:,} exports"
+    )
+    late = " That is too long ago." if state["overdue"] and state["last_success"] else ""
     lines.append(f"Last success: {state['last_success'] or 'never'}.{late}")
+    if state["attention"]:
+        lines += ["\nNeeds attention:", *(f"  {line}" for line in state["attention"])]
     if state["runs"]:
         lines.append("\nLast runs:")
         lines += [f"  {r['run']}  {r['state']}  {r.get('error') or ''}" for r in state["runs"]]

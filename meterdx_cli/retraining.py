@@ -100,7 +100,7 @@ def _retrain(
             raise InputError(f"There is no file or folder {path}.")
     place = Workspace.create(workspace)
     show_progress()
-    with connected(place, settings.operation.webhook):
+    with connected(place, settings):
         from flows.retrain import retrain
 
         result = retrain(

@@ -27,29 +27,32 @@ def serve(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run the dashboard, and retrain from the inbox on a schedule."""
+    """Run the dashboard and the readers' pages, and retrain from the inbox on a schedule."""
     from flows.server import serving
-    from meterdx.settings import DEFAULT_FILE, load_settings
+    from meterdx.settings import load_settings
     from meterdx.workspace import Workspace
 
     if config is None and Workspace.open(workspace).is_demo:
-        config = workspace / DEFAULT_FILE
+        config = Workspace.open(workspace).root / "simulated.toml"
     given = {
         name: value for name, value in {"port": port, "host": host}.items() if value is not None
     }
     settings = load_settings(config).changed({"serve": given})
     place = Workspace.create(workspace)
 
-    def ready(dashboard: str) -> None:
+    def ready(dashboard: str, pages: str | None) -> None:
         inbox = (settings.operation.inbox or place.inbox).absolute()
-        lines = [f"Dashboard: {dashboard}", f"Inbox:     {inbox}"]
+        readers = pages or "not served; give them a port of their own with --port"
+        lines = [f"Dashboard: {dashboard}", f"Readers:   {readers}", f"Inbox:     {inbox}"]
         for name in ("daily", "weekly"):
             cron = not place.is_demo and getattr(settings.serve, name)
             when = f"{cron} ({settings.serve.timezone})" if cron else "only by hand"
             lines.append(f"{name.title() + ':':<10} {when}")
         console(stderr=as_json).print("\n".join([*lines, "Stop with Ctrl-C."]))
         if as_json:
-            print_json({"dashboard": dashboard, "inbox": inbox, "workspace": place.root})
+            print_json(
+                {"dashboard": dashboard, "pages": pages, "inbox": inbox, "workspace": place.root}
+            )
             console().file.flush()
 
     show_progress()

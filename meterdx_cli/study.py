@@ -42,7 +42,7 @@ def study(
     DESIGNS[name].choose_models(models)
     place = Workspace.create(workspace)
     show_progress()
-    with connected(place, settings.operation.webhook):
+    with connected(place, settings):
         from flows.study import study as run_study
         from meterdx.studies.results import table
 

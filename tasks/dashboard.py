@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,11 +13,17 @@ from prefect.artifacts import (
     create_progress_artifact,
     update_progress_artifact,
 )
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext
 from prefect.exceptions import MissingContextError
+
+from meterdx.reporting.links import FROM_DASHBOARD, link
 
 # The command line prints this logger's lines.
 TERMINAL = logging.getLogger("meterdx")
 MAX_ROWS = 100
+CATCH_UP = "catch-up"
 
 
 def say(line: str, level: int = logging.INFO) -> None:
@@ -28,6 +34,23 @@ def say(line: str, level: int = logging.INFO) -> None:
 
 def warn(line: str) -> None:
     say(line, logging.WARNING)
+
+
+def this_run() -> FlowRun:
+    """The flow run as it was when it began."""
+    context = FlowRunContext.get()
+    assert context
+    assert context.flow_run
+    return context.flow_run
+
+
+def name_run(title: str) -> None:
+    """It takes the place of Prefect's two random words, and follows a name that was chosen."""
+    run = this_run()
+    if run.name == CATCH_UP or not re.fullmatch("[a-z]+-[a-z]+", run.name):
+        title = f"{run.name}: {title}"
+    with get_client(sync_client=True) as client:
+        _publish(client.set_flow_run_name, run.id, title)
 
 
 def escape(value: Any) -> str:
@@ -44,9 +67,13 @@ def show(
     *lines: str,
     header: Sequence[Any] = (),
     rows: Sequence[Sequence[Any]] = (),
+    pages: Mapping[str, str] | None = None,
 ) -> None:
-    """Publish an artifact: a title, some sentences and a table."""
+    """Publish an artifact: a title, some sentences, links to the readers' pages, and a table."""
     blocks = [f"### {escape(title)}", *map(escape, lines)]
+    for label, page in (pages or {}).items():
+        if address := link(page, FROM_DASHBOARD):
+            blocks.append(f"[{escape(label)}]({address})")
     if rows:
         cells = [map(escape, header), ["---"] * len(header)]
         cells += [map(escape, row) for row in rows[:MAX_ROWS]]

@@ -20,7 +20,7 @@ from meterdx.stages.release import release
 from meterdx.system.isolation import ProcessKilledError
 from meterdx.system.presence import is_present
 from meterdx.wording import words
-from tasks.dashboard import say, show, warn
+from tasks.dashboard import name_run, say, show, warn
 from tasks.registry import shows
 
 
@@ -74,3 +74,4 @@ def show_decision(decision: Decision, run: Run) -> None:
     headline, reason = f"Run {run.id} was {decision.action}", words(decision.reason)
     say(f"{headline}. {reason}", logging.INFO if decision.promoted else logging.WARNING)
     show("release", headline, reason)
+    name_run(f"trained {run.id.partition('-')[0]}, {decision.action}")

@@ -11,10 +11,10 @@ from meterdx.stages.encode import encode
 from meterdx.stages.ingest import ingest
 from meterdx.stages.train import resample
 from meterdx.wording import words
-from tasks.dashboard import say, show, warn
+from tasks.dashboard import MAX_ROWS, say, show, warn
 from tasks.registry import shows
 
-RECEIPT = ("file", "outcome", "rows", "accepted", "open", "duplicate", "rejected", "corrected")
+COUNTS = ("rows", "accepted", "open", "duplicate", "rejected", "confirmed", "corrected")
 
 
 @shows(ingest, "ingest")
@@ -23,7 +23,8 @@ def show_exports(ingested: Ingested, *_: object) -> None:
         if each["outcome"] == "added":
             say(
                 "Added {file}: {rows:,} rows, {accepted:,} accepted, {open:,} open, {duplicate:,} "
-                "duplicate, {rejected:,} rejected; {corrected:,} records corrected".format(**each)
+                "duplicate, {rejected:,} rejected; {confirmed:,} records confirmed, {corrected:,} "
+                "corrected".format(**each)
             )
         else:
             level = logging.WARNING if "refused" in each["outcome"] else logging.INFO
@@ -33,8 +34,15 @@ def show_exports(ingested: Ingested, *_: object) -> None:
         "records"
     )
     say(held)
-    rows = [[each[name] for name in (*RECEIPT, "message")] for each in ingested.receipts]
-    show("exports", "Exports", held, header=(*RECEIPT, "message"), rows=rows)
+    # The dashboard does not wrap a table, so only what is short goes into it.
+    added = [each for each in ingested.receipts if each["outcome"] == "added"]
+    known = [each for each in ingested.receipts if each["outcome"] == "known"]
+    others = [each for each in ingested.receipts if each["outcome"] not in ("added", "known")]
+    lines = [f"{each['outcome']}: {each['message'] or each['file']}" for each in others[:MAX_ROWS]]
+    if known:
+        lines.append(f"Files that the history already had: {len(known):,}")
+    rows = [[each[name] for name in ("file", *COUNTS)] for each in added]
+    show("exports", "Exports", held, *lines, header=("added", *COUNTS), rows=rows)
 
 
 @shows(audit, "audit labels")

@@ -1,13 +1,7 @@
 """What a run hands to people: the work list, the findings and the report."""
 
-from pathlib import Path
-
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-
-from meterdx.diagnosis.champion import Champion
 from meterdx.runs.results import Diagnosed, Monitored, Reported
-from meterdx.runs.run import Run, Summary
+from meterdx.runs.run import Run
 from meterdx.stages.diagnose import diagnose
 from meterdx.stages.monitor import monitor
 from meterdx.stages.report import REPORT, report
@@ -22,18 +16,9 @@ def show_work_list(queue: Diagnosed, run: Run) -> None:
         say(f"Diagnosed {queue.open:,} open faults")
         files = (str(run.folder / name) for name in queue.files)
         rows = list(queue.expected.items())
-        show("work-list", "Open faults", *files, header=("fault type", "expected"), rows=rows)
-
-
-@task(cache_policy=NO_CACHE, task_run_name="diagnose export")
-def diagnose_export(export: Path, output: Path, workspace: Path, config: Path | None) -> Summary:
-    summary = Champion(workspace, config).write_work_list(export, output)
-    done = f"Diagnosed {summary['rows']:,} rows with champion {summary['champion']}"
-    say(f"{done}: {output.absolute()}")
-    lines = (str(output.absolute()), *summary["notes"])
-    rows = list(summary["expected_faults"].items())
-    show("diagnosis", done, *lines, header=("fault type", "expected"), rows=rows)
-    return summary
+        pages = {f"Download {name}": name for name in queue.files}
+        header = ("fault type", "expected")
+        show("work-list", "Open faults", *files, pages=pages, header=header, rows=rows)
 
 
 @shows(monitor, "defects and drift")
@@ -52,4 +37,5 @@ def show_defects(monitored: Monitored, _: Run) -> None:
 @shows(report, "report")
 def show_attention(reported: Reported, run: Run) -> None:
     lines = [words(each) for each in reported.attention] or ["Nothing."]
-    show("attention", "Needs attention", *lines, f"The report is {run.folder / REPORT}")
+    lines.append(f"The report is {run.folder / REPORT}")
+    show("attention", "Needs attention", *lines, pages={"Open the report": f"runs/{run.id}/"})

@@ -1,6 +1,9 @@
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -23,12 +26,28 @@ with connected(Workspace.create(sys.argv[1])) as server:
 
 
 @pytest.fixture(scope="session")
-def prefect_server(tmp_path_factory):
-    """The environment for `meterdx` subprocesses that report to one real server on loopback."""
-    command = [sys.executable, "-c", SERVER, tmp_path_factory.mktemp("prefect-server")]
+def _hosting(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefect-server")
+    command = [sys.executable, "-c", SERVER, folder]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as host:
         url = host.stdout.readline().strip()
         assert url, "the Prefect server did not start"
-        yield os.environ | {"PREFECT_API_URL": url}
+        blank = tmp_path_factory.mktemp("prefect-database")
+        shutil.copy(folder / "prefect" / "migrated.json", blank)
+        with closing(sqlite3.connect(folder / "prefect" / "prefect.db")) as database:
+            database.execute("VACUUM INTO ?", [str(blank / "prefect.db")])
+        yield url, blank
+
+
+@pytest.fixture(scope="session")
+def prefect_server(_hosting):
+    """The environment for `meterdx` subprocesses that report to one real server on loopback."""
+    return os.environ | {"PREFECT_API_URL": _hosting[0]}
+
+
+@pytest.fixture(scope="session")
+def prefect_database(_hosting):
+    """A workspace's `prefect` folder with no run in it. A copy saves the seconds of migrating."""
+    return _hosting[1]

@@ -5,16 +5,16 @@ import io
 import signal
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 from prefect import Flow
 from prefect.client.orchestration import PrefectClient, get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import FlowRunFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import ConcurrencyLimitConfig, FlowRun
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
@@ -24,14 +24,15 @@ from prefect.types.entrypoint import EntrypointType
 from flows.diagnose import diagnose
 from flows.retrain import retrain
 from flows.server.connection import Server, full_disk
+from flows.server.identity import PREFIX, identity
 from flows.study import study
 from meterdx.errors import InputError, MeterdxError
-from meterdx.reporting.notify import Webhook
+from meterdx.reporting.notify import Notifier
 from meterdx.settings import Serve
+from meterdx.wording import words
 from meterdx.workspace import Workspace
-from tasks.dashboard import TERMINAL
+from tasks.dashboard import CATCH_UP, TERMINAL
 
-CATCH_UP = "catch-up"
 # Retraining takes turns on the workspace's lock. This leaves room to diagnose meanwhile.
 RUNS_AT_ONCE = 3
 SILENT_SECONDS = 60
@@ -42,8 +43,12 @@ class Offer:
     flow: Flow[..., Any]
     name: str
     description: str
-    schedule: Schedule | None = None
-    parameters: dict[str, Any] = field(default_factory=dict)
+    # The workspace's identity.
+    owner: str
+    # Of the schedule that the settings give, whether it is on or off.
+    slug: str
+    schedule: Schedule | None
+    parameters: dict[str, Any]
 
 
 def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[Offer]:
@@ -60,7 +65,9 @@ def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[O
             ) from None
         where = {"workspace": str(workspace.root), "config": config and str(config)}
         title = f"{settings.name}-{name}" if settings.name else name
-        return Offer(flow, title, description, schedule, where | parameters)
+        return Offer(
+            flow, title, description, identity(workspace), name, schedule, where | parameters
+        )
 
     return [
         offer(retrain, "weekly", "Take what is new in the inbox; train all models.", models="all"),
@@ -74,7 +81,7 @@ def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[O
 async def serve(
     offered: list[Offer],
     server: Server,
-    webhook: Webhook,
+    notifier: Notifier,
     *,
     on_ready: Callable[[], None],
     on_run: Any,
@@ -84,22 +91,30 @@ async def serve(
     runner = Runner("meterdx", limit=RUNS_AT_ONCE, pause_on_shutdown=False, prefetch_seconds=0)
     async with get_client() as client:
         known = [await _known(client, offer, server) for offer in offered]
-        missed = [await _missed(client, each) if each else [] for each in known]
-        ids = [await _add(runner, *pair, on_run) for pair in zip(offered, known, strict=True)]
-        await _catch_up(client, dict(zip(ids, missed, strict=True)))
+        missed: dict[str, list[FlowRun]] = {offer.flow.name: [] for offer in offered}
+        for offer, before in zip(offered, known, strict=True):
+            missed[offer.flow.name] += await _missed(client, before) if before else []
+            # A flow that is handed over as an object is not looked for in the working directory.
+            await runner.aadd_flow(
+                offer.flow.with_options(on_running=[on_run]),
+                name=offer.name,
+                description=offer.description,
+                entrypoint_type=EntrypointType.MODULE_PATH,
+                **await _keeping_changes(client, offer, before),
+            )
+        for backlog in filter(None, missed.values()):
+            await _catch_up(client, backlog)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, runner.handle_sigterm)
     on_ready()
     # The runner prints tracebacks when it gives up on a server.
     with redirect_stdout(io.StringIO()):
-        if problem := await _run(runner, server, webhook):
-            webhook.send("serve-stopped", f"No more runs will start. {problem}")
-            raise MeterdxError(problem)
+        if await _run(runner, notifier):
+            raise MeterdxError(f"Lost the Prefect server at {server.url}.")
 
 
-async def _run(runner: Runner, server: Server, webhook: Webhook) -> str | None:
-    """Returns what went wrong, unless it was asked to stop."""
-    lost = f"Lost the Prefect server at {server.url}."
+async def _run(runner: Runner, notifier: Notifier) -> bool:
+    """Returns whether it lost the server, as opposed to being asked to stop."""
     running = asyncio.create_task(runner.start())
     was_full, polled, silent = None, None, 0
     while not running.done():
@@ -107,13 +122,13 @@ async def _run(runner: Runner, server: Server, webhook: Webhook) -> str | None:
         polled, silent = runner.last_polled, silent + 1 if runner.last_polled == polled else 0
         if silent > SILENT_SECONDS and not runner.stopping:
             await runner.astop()
-            return lost
+            return True
         # On a full disk the server cannot even record that a run is due, so no run can tell of it.
-        if (full := full_disk(webhook.workspace)) and not was_full:
-            TERMINAL.error("%s", full)
-            webhook.send("disk-full", full)
+        if (full := full_disk(notifier.workspace)) and not was_full:
+            TERMINAL.error("%s", words(full))
+            notifier.send("disk-full", full)
         was_full = full
-    return lost if running.exception() and not runner.stopping else None
+    return bool(running.exception()) and not runner.stopping
 
 
 async def _known(client: PrefectClient, offer: Offer, server: Server) -> DeploymentResponse | None:
@@ -121,27 +136,52 @@ async def _known(client: PrefectClient, offer: Offer, server: Server) -> Deploym
         known = await client.read_deployment_by_name(f"{offer.flow.name}/{offer.name}")
     except ObjectNotFound:
         return None
-    theirs = known.parameters.get("workspace")
-    # A workspace's own database moves with it. On a shared server this is someone else's.
-    if theirs != offer.parameters["workspace"] and not server.own:
+    # A workspace's own database moves with it, and is copied with it.
+    if not server.own and not _is_ours(known, offer):
         raise InputError(
-            f"The deployment {offer.flow.name}/{offer.name} on this server belongs to the "
-            f"workspace {theirs}. Give this one a serve.name of its own, or delete that deployment."
+            f"The deployment {offer.flow.name}/{offer.name} on this server is not this "
+            "workspace's. Give this one a serve.name of its own, or delete that deployment."
         )
     return known
 
 
-async def _add(runner: Runner, offer: Offer, known: DeploymentResponse | None, on_run: Any) -> UUID:
-    # A flow that is handed over as an object is not looked for in the working directory.
-    return await runner.aadd_flow(
-        offer.flow.with_options(on_running=[on_run]),
-        name=offer.name,
-        description=offer.description,
-        parameters=offer.parameters,
-        schedules=[offer.schedule] if offer.schedule else [],
-        paused=bool(known and known.paused),
-        entrypoint_type=EntrypointType.MODULE_PATH,
-    )
+def _is_ours(known: DeploymentResponse, offer: Offer) -> bool:
+    if any(tag.startswith(PREFIX) for tag in known.tags):
+        return offer.owner in known.tags
+    # `serve` of meterdx 0.1 did not tag its deployments.
+    served = known.entrypoint == f"{offer.flow.__module__}.{offer.flow.fn.__name__}"
+    same_path = known.parameters.get("workspace") == offer.parameters["workspace"]
+    return served and same_path and not known.work_pool_name
+
+
+async def _keeping_changes(
+    client: PrefectClient, offer: Offer, known: DeploymentResponse | None
+) -> dict[str, Any]:
+    """The offer, and what was added in the dashboard. The settings rule only what they name."""
+    schedules: list[Any] = [offer.schedule] if offer.schedule else []
+    if not known:
+        return {"parameters": offer.parameters, "schedules": schedules, "tags": [offer.owner]}
+    for each in known.schedules:
+        if each.slug != offer.slug:
+            kept = each.model_dump(include={"schedule", "active", "parameters", "slug"})
+            schedules.append(DeploymentScheduleCreate(**kept))
+        elif not offer.schedule:  # an update never removes a schedule that has a slug
+            await client.delete_deployment_schedule(known.id, each.id)
+    limit = None
+    if known.global_concurrency_limit:
+        options = known.concurrency_options
+        limit = ConcurrencyLimitConfig(
+            limit=known.global_concurrency_limit.limit,
+            **(options.model_dump(exclude_none=True) if options else {}),
+        )
+    fields = offer.flow.parameters.properties
+    return {
+        "parameters": {k: v for k, v in known.parameters.items() if k in fields} | offer.parameters,
+        "schedules": schedules,
+        "tags": [offer.owner, *(tag for tag in known.tags if not tag.startswith(PREFIX))],
+        "paused": known.paused,
+        "concurrency_limit": limit,
+    }
 
 
 async def _missed(client: PrefectClient, deployment: DeploymentResponse) -> list[FlowRun]:
@@ -154,14 +194,16 @@ async def _missed(client: PrefectClient, deployment: DeploymentResponse) -> list
     return [run for run in runs if run.auto_scheduled or CATCH_UP in run.tags]
 
 
-async def _catch_up(client: PrefectClient, missed: dict[UUID, list[FlowRun]]) -> None:
+async def _catch_up(client: PrefectClient, backlog: list[FlowRun]) -> None:
     """One run takes all that is in the inbox, so it stands for any number of missed ones."""
-    backlog = [run for runs in missed.values() for run in runs]
-    if not backlog:
-        return
     TERMINAL.info("Scheduled runs were missed. Catching up with one run.")
-    widest = next(deployment for deployment, runs in missed.items() if runs)
-    await client.create_flow_run_from_deployment(widest, name=CATCH_UP, tags=[CATCH_UP])
+    widest = backlog[0]
+    assert widest.deployment_id
+    # The workspace may have moved since, and the deployment now knows where to.
+    asked = {k: v for k, v in widest.parameters.items() if k not in ("workspace", "config")}
+    await client.create_flow_run_from_deployment(
+        widest.deployment_id, parameters=asked, name=CATCH_UP, tags=[CATCH_UP]
+    )
     for run in backlog:
         with suppress(ObjectNotFound):
             await client.delete_flow_run(run.id)

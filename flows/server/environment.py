@@ -9,8 +9,8 @@ from pathlib import Path
 from meterdx.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# The webhook as it was when `serve` started, for a run that cannot read the settings.
-SERVED_WEBHOOK = "SERVED_METERDX_WEBHOOK"
+# As they were when `serve` started, for a run that cannot read the settings.
+SERVED_WEBHOOK, SERVED_LANGUAGE = "SERVED_METERDX_WEBHOOK", "SERVED_METERDX_LANGUAGE"
 
 # Nothing leaves the machine.
 PRIVATE = {
@@ -32,6 +32,15 @@ DEFAULTS = {
     "PREFECT_SERVER_LOGGING_LEVEL": "WARNING",
 }
 
+# The user's variables that meterdx's own server heeds. Any other may have been left there for
+# another installation, and name its database, its Redis or its folders.
+HEEDED = (
+    *DEFAULTS,
+    "PREFECT_LOGGING_",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_",
+    "PREFECT_SERVER_DATABASE_SQLALCHEMY_POOL_",
+)
+
 OWN_SERVER = {
     # flows.server.database migrates, and only when it has to.
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
@@ -40,6 +49,10 @@ OWN_SERVER = {
     # Relative, so that the dashboard works under whichever name the browser knows the server by.
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "",
+    # Kept in memory, the slot of a run that was killed with its server would never be freed.
+    "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
+        "prefect.server.concurrency.lease_storage.filesystem"
+    ),
 }
 
 UNWATCHED_SERVICES = (
@@ -69,6 +82,16 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
+def origin(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def unheeded() -> dict[str, None]:
+    """Prefect reads its variables in any letter case."""
+    theirs = (name for name in os.environ if name.upper().startswith("PREFECT_"))
+    return {name: None for name in theirs if not name.upper().startswith(HEEDED)}
+
+
 def keep_private() -> None:
     os.environ.update(PRIVATE)
 
@@ -91,14 +114,19 @@ def client_variables(workspace: Workspace, *unproxied: str) -> dict[str, str]:
 
 
 @contextmanager
-def variables(changes: Mapping[str, str]) -> Iterator[None]:
+def variables(changes: Mapping[str, str | None]) -> Iterator[None]:
+    """None unsets a variable."""
     before = {name: os.environ.get(name) for name in changes}
-    os.environ.update(changes)
+    _set(changes)
     try:
         yield
     finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        _set(before)
+
+
+def _set(values: Mapping[str, str | None]) -> None:
+    for name, value in values.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value

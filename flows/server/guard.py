@@ -1,4 +1,4 @@
-"""Keeps other websites that are open in the operator's browser away from the Prefect server."""
+"""Keeps other websites that are open in the operator's browser away from meterdx's servers."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -22,7 +22,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["content-security-policy"] = POLICY
+                MutableHeaders(scope=message).setdefault("content-security-policy", POLICY)
             await send(message)
 
         if scope["type"] == "lifespan" or self._admits(scope):

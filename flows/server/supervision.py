@@ -1,9 +1,11 @@
 """Makes a flow's end known, whether it fails, crashes, or is killed with nobody watching."""
 
 import functools
+import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -13,18 +15,22 @@ from prefect import Flow, flow
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun, State
+from prefect.context import TagsContext
 from prefect.exceptions import ObjectNotFound
-from prefect.runtime import deployment, flow_run
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 
-from flows.server.environment import SERVED_WEBHOOK, prefect_home
+from flows.server import forms
+from flows.server.environment import SERVED_LANGUAGE, SERVED_WEBHOOK, prefect_home
+from flows.server.identity import identity
 from meterdx.errors import InputError, MeterdxError
-from meterdx.reporting.notify import Webhook
+from meterdx.reporting.notify import Notifier
 from meterdx.settings import load_settings
+from meterdx.system.isolation import UNWANTED
 from meterdx.system.presence import is_present, present
 from meterdx.system.storage import is_full_disk
+from meterdx.wording import notice, words
 from meterdx.workspace import Workspace
-from tasks.dashboard import TERMINAL, warn
+from tasks.dashboard import TERMINAL, name_run, this_run, warn
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,7 +39,8 @@ UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 # A run is on the server for a moment before its process can show that it is alive.
 START_UP = timedelta(minutes=5)
 TOLD = ".told"
-KILLED = "Its process was killed, or the machine stopped."
+# This process's signs of life. Each is held until the server has stored its run's end.
+_held: dict[UUID, ExitStack] = {}
 
 
 def supervised_flow(work: Callable[P, R]) -> Flow[P, R]:
@@ -41,70 +48,119 @@ def supervised_flow(work: Callable[P, R]) -> Flow[P, R]:
 
     @functools.wraps(work)
     def watched(*args: P.args, **kwargs: P.kwargs) -> R:
-        with _watching(_webhook(flow_run.parameters)):
-            return work(*args, **kwargs)
+        call = inspect.signature(work).bind(*args, **kwargs)
+        call.apply_defaults()
+        with _watching(call.arguments):
+            return work(*call.args, **call.kwargs)
 
-    return flow(on_crashed=[report_crash], persist_result=False)(watched)
+    return flow(
+        on_completion=[_let_go],
+        on_failure=[_let_go],
+        on_crashed=[report_crash, _let_go],
+        on_cancellation=[cancel_tasks],
+        persist_result=False,
+    )(watched)
 
 
 @contextmanager
-def _watching(webhook: Webhook) -> Iterator[None]:
-    sign = _signs_of_life(webhook.workspace) / flow_run.id
+def _watching(arguments: dict[str, Any]) -> Iterator[None]:
+    run, notifier, sign = this_run(), _notifier(arguments), None
     try:
-        with present(sign):
-            close_orphans(webhook)
+        if run.deployment_id:
+            with get_client(sync_client=True) as client:
+                own = client.read_deployment(run.deployment_id).parameters.get("workspace")
+            arguments |= forms.checked(arguments, own)
+        notifier = replace(notifier, workspace=Workspace.open(arguments["workspace"]))
+        sign = _signs_of_life(notifier.workspace) / str(run.id)
+        _held[run.id] = ExitStack()
+        _held[run.id].enter_context(present(sign))
+        close_orphans(notifier)
+        name_run(_subject(arguments))
+        # A task with a tag would ask the server for a concurrency slot.
+        with TagsContext():
             yield
     except Exception as error:
         full = is_full_disk(error)
         cause = f"The disk is full. {error}" if full else str(error) or type(error).__name__
-        text = f"The {flow_run.flow_name} run {flow_run.name} failed. {cause}"
-        if deployment.id:  # a command prints its own error
-            TERMINAL.error("%s", text)
-        webhook.send("run-failed", text, flow_run=flow_run.id)
+        failed = notice("run-failed", cause=cause)
+        if run.deployment_id:  # a command prints its own error
+            TERMINAL.error("%s", words(failed))
+        notifier.send("run-failed", failed, flow_run=str(run.id))
         # The server may never hear of this failure, so the next run checks that it did.
-        with suppress(OSError):
-            sign.with_suffix(TOLD).touch()
+        if sign:
+            with suppress(OSError):
+                sign.with_suffix(TOLD).touch()
         if full:
             raise MeterdxError(cause) from error
         raise
 
 
+def _subject(arguments: Mapping[str, Any]) -> str:
+    """A run's name until it has an outcome: the study, and the first of its exports."""
+    exports = [arguments["export"]] if "export" in arguments else arguments.get("exports") or []
+    files = [path.name for path in exports[:1]] + ["and more"] * (len(exports) > 1)
+    return " ".join(filter(None, [arguments.get("name"), *files])) or "the workspace's exports"
+
+
+def _let_go(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    _held.pop(flow_run.id, ExitStack()).close()
+
+
 def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """Prefect calls this in the dying process, or else in the one that started it."""
-    _tell(_webhook(flow_run.parameters), flow_run.id, flow_run.name, state.message or KILLED)
+    _tell(_notifier(flow_run.parameters), flow_run.id, state.message)
     close_tasks(flow_run.id)
 
 
-def close_orphans(webhook: Webhook) -> None:
+def cancel_tasks(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """The tasks that a cancel cut short did not fail."""
+    with get_client(sync_client=True) as client:
+        wanted = TaskRunFilter(flow_run_id={"any_": [flow_run.id]})
+        for task in client.read_task_runs(task_run_filter=wanted):
+            end = task.state
+            failed_alone = end and end.is_failed() and UNWANTED not in (end.message or "")
+            if end and not end.is_completed() and not failed_alone:
+                client.set_task_run_state(task.id, Cancelled(), force=True)
+
+
+def close_orphans(notifier: Notifier) -> None:
     """Mark this workspace's runs whose process is gone as Crashed, with their tasks."""
-    folder = _signs_of_life(webhook.workspace)
+    workspace = notifier.workspace
+    folder = _signs_of_life(workspace)
+    ours = FlowRunFilter(state=UNFINISHED, tags={"all_": [identity(workspace)]})
     with get_client(sync_client=True) as client:
         suspects = {UUID(sign.stem) for sign in folder.glob("*-*-*-*-*")}
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=UNFINISHED)):
+        for run in client.read_flow_runs(flow_run_filter=ours):
             started = run.state and run.state.timestamp < datetime.now(UTC) - START_UP
-            if started and run.parameters.get("workspace") == str(webhook.workspace.root):
+            # A form may have sent a run of our deployment to another workspace.
+            if started and run.parameters.get("workspace") == str(workspace.root):
                 suspects.add(run.id)
         for suspect in suspects:
             sign, told = folder / str(suspect), folder / f"{suspect}{TOLD}"
             if not is_present(sign):
-                name = _close(client, suspect)
-                if name and not told.exists():
-                    _tell(webhook, suspect, name, KILLED)
+                if _close(client, suspect, sign) and not told.exists():
+                    _tell(notifier, suspect)
                 sign.unlink(missing_ok=True)
                 told.unlink(missing_ok=True)
 
 
-def _close(client: SyncPrefectClient, orphan: UUID) -> str | None:
-    """Returns the run's name, unless its end was already known."""
+def _close(client: SyncPrefectClient, orphan: UUID, sign: Path) -> bool:
+    """Returns whether its crash is news."""
     try:
-        run = client.read_flow_run(orphan)
-    except ObjectNotFound:  # it reported to another server
-        return str(orphan)
+        state = client.read_flow_run(orphan).state
+    except ObjectNotFound:  # it reported to another server, and took its sign away if it ended
+        return sign.exists()
+    # The last task states of a run that has just ended may still be on their way.
+    if not state or (state.is_final() and not sign.exists()):
+        return False
     close_tasks(orphan)
-    if run.state and run.state.is_final():
-        return None
-    client.set_flow_run_state(orphan, Crashed(message="It never reported its end."), force=True)
-    return run.name
+    if state.is_final():
+        return False
+    ended = Cancelled if state.is_cancelling() else Crashed
+    end: State[Any] = ended(message="It never reported its end.")
+    # Not forced, so the server keeps an end that it has heard of meanwhile.
+    stored = client.set_flow_run_state(orphan, end).state
+    return bool(stored and stored.is_crashed())
 
 
 def close_tasks(flow_run_id: UUID | str) -> None:
@@ -114,20 +170,22 @@ def close_tasks(flow_run_id: UUID | str) -> None:
             client.set_task_run_state(task.id, Crashed(message="Its process ended."), force=True)
 
 
-def _tell(webhook: Webhook, flow_run_id: UUID, name: str, cause: str) -> None:
-    text = f"The run {name} crashed. {cause}"
-    TERMINAL.warning("%s", text)
-    webhook.send("run-crashed", text, flow_run=str(flow_run_id))
+def _tell(notifier: Notifier, flow_run_id: UUID, cause: str | None = None) -> None:
+    crashed = notice("run-crashed", cause=cause or notice("process-killed"))
+    TERMINAL.warning("%s", words(crashed))
+    notifier.send("run-crashed", crashed, flow_run=str(flow_run_id))
 
 
 def _signs_of_life(workspace: Workspace) -> Path:
-    return prefect_home(workspace) / "running"
+    """Under its identity, so that a copy of the workspace does not take them for its own."""
+    return prefect_home(workspace) / "running" / identity(workspace)
 
 
-def _webhook(parameters: Mapping[str, Any]) -> Webhook:
-    config = parameters.get("config")
-    # A mistake in the settings file is one of the failures that the webhook is there for.
-    url = os.environ.get(SERVED_WEBHOOK)
+def _notifier(parameters: Mapping[str, Any]) -> Notifier:
+    root, config = (forms.as_meant(parameters.get(name) or "") for name in ("workspace", "config"))
+    # A mistake in the settings file is one of the failures that notifications are there for.
+    url, language = os.environ.get(SERVED_WEBHOOK), os.environ.get(SERVED_LANGUAGE, "en")
     with suppress(InputError):
-        url = load_settings(Path(config) if config else None).operation.webhook
-    return Webhook(url, Workspace(Path(parameters["workspace"]).expanduser().resolve()), warn)
+        settings = load_settings(config)
+        url, language = settings.operation.webhook, settings.language
+    return Notifier(Workspace((root or Path()).resolve()), url, language, warn)

@@ -15,14 +15,20 @@ class Operation(Section):
     inbox: Path | None = None
     keep_runs: int = Field(14, ge=1)
     stale_after_hours: float = Field(50, gt=0)
-    webhook: str | None = Field(None, pattern="^https?://")
+    quiet_after_days: float = Field(4, gt=0)
+    held_after_days: float = Field(7, gt=0)
+    # The address of a JSON webhook, or an Apprise URL.
+    webhook: str | None = Field(None, pattern=r"^\w+://")
 
 
 class Serve(Section):
     """Read once, when `serve` starts. An empty cron line turns its schedule off."""
 
     host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(4200, ge=0, le=65535)
+    # None is 4200 for a server of its own, and no pages when `serve` joins another.
+    port: int | None = Field(None, ge=0, le=65535)
+    # What readers type to reach that port, if a proxy or another name stands between.
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s()<>]+$")
     auth: str | None = Field(None, pattern="^[!-9;-~]+:[ -~]+$")
     reader_auth: str | None = Field(None, pattern="^[!-9;-~]+:[ -~]+$")
     daily: str = "0 2 * * *"

@@ -35,6 +35,8 @@ LIBRARY_VARIABLES = {
     # Keras would otherwise read and write a settings file in the user's home.
     "KERAS_HOME": os.devnull,
     "ORT_DISABLE_TELEMETRY": "1",
+    # On a busy machine, LightGBM's threads would spin while they wait for each other.
+    "OMP_WAIT_POLICY": "PASSIVE",
 }
 PR_SET_PDEATHSIG = 1
 

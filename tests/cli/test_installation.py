@@ -1,26 +1,67 @@
+"""Installing, on each Python that meterdx claims and as pip does it."""
+
+import ast
 import json
+import os
+import re
+import shutil
 import subprocess
 import sys
+import tomllib
 import venv
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
+RECIPE = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PROJECT, PINS = RECIPE["project"], ROOT / "constraints.txt"
+PYTHONS = [*SpecifierSet(PROJECT["requires-python"]).filter(f"3.{minor}" for minor in range(40))]
+
+
+def test_whatever_is_imported_is_declared():
+    packages = RECIPE["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    imported = set()
+    for path in (path for package in packages for path in (ROOT / package).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
+                imported |= {name.partition(".")[0] for name in names}
+    wanted = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dask"]
+    declared = {canonicalize_name(Requirement(each).name) for each in wanted}
+    given = {
+        module
+        for module, distributions in packages_distributions().items()
+        if declared & {*map(canonicalize_name, distributions)}
+    }
+    assert imported - given - {*packages} - sys.stdlib_module_names == set()
 
 
 @pytest.mark.long
-def test_the_demo_works_outside_the_checkout_from_a_wheel_and_from_a_git_url(tmp_path):
+@pytest.mark.parametrize("python", PYTHONS)
+def test_the_pins_resolve_to_wheels(python):
+    command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--extra", "dask"]
+    options = ["-c", PINS, "--python-version", python, "--only-binary", ":all:", "--no-header"]
+    resolved = subprocess.check_output([*command, *options], cwd=ROOT, text=True)
+    assert {*re.findall(r"(?m)^\S+==\S+", resolved)} <= {*PINS.read_text().split()}
+
+
+@pytest.mark.long
+def test_the_demo_works_outside_the_checkout_from_a_wheel(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     venv.create(tmp_path / "venv", with_pip=True)
     tools = tmp_path / "venv" / "bin"
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "-o", tmp_path, ROOT], check=True)
+    subprocess.run([tools / "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    subprocess.run([tools / "pip", "install", "-q", "--no-compile", "-c", PINS, wheel], check=True)
     (tmp_path / "tasks.py").write_text("raise SystemExit('not meterdx')")
-    for number, source in enumerate([*tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"]):
-        subprocess.run(
-            [tools / "pip", "install", "-c", ROOT / "constraints.txt", source], check=True
-        )
-        demo = [tools / "meterdx", "demo", "--rows", "5000", "--json", "--workspace", str(number)]
-        result = json.loads(subprocess.check_output(demo, cwd=tmp_path))
-        assert {entry["status"] for entry in result["leaderboard"]} == {"ok"}
-        assert Path(result["report"]).is_file()
-        subprocess.run([tools / "pip", "uninstall", "-y", "meterdx"], check=True)
+    demo = [tools / "meterdx", "demo", "--rows", "4000", "--models", "trees,mlp", "--json"]
+    chinese = os.environ | {"METERDX_LANGUAGE": "zh"}
+    result = json.loads(subprocess.check_output(demo, cwd=tmp_path, env=chinese))
+    assert {entry["status"] for entry in result["leaderboard"]} == {"ok"}
+    assert Path(result["report"]).is_file()
+    shutil.rmtree(tmp_path / "venv")

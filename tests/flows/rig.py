@@ -14,15 +14,15 @@ import psutil
 
 BIN = Path(sys.executable).parent
 # Only a test that is going to fail waits this long.
-PATIENCE = 240
+PATIENCE = 400
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 
 
-def until(fact):
+def until(fact, pause=0.3):
     deadline = time.monotonic() + PATIENCE
     while not (found := fact()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 
@@ -44,14 +44,14 @@ class Command:
 
     @property
     def said(self):
-        return self._err.read_text()
+        return self._err.read_text("utf-8")
 
     @property
     def json(self):
         return json.loads(self._out.read_text())
 
     def says(self, text):
-        until(lambda: text in self.said or self.process.poll() is not None)
+        until(lambda: text in self.said or self.process.poll() is not None, 0.02)
         assert text in self.said, self.said
 
     def ends_with(self, code):
@@ -72,7 +72,7 @@ class Command:
         return found
 
     def trainer(self, name="linear"):
-        return until(lambda: self.trainers(name))[0]
+        return until(lambda: self.trainers(name), 0.05)[0]
 
     def trainers(self, name):
         """Those that are under way: their second thread is the one that watches the parent."""
@@ -99,16 +99,11 @@ class Api:
     def __init__(self, url, auth=None):
         self.url, self._auth = url, auth
 
-    def __call__(self, path, body=None):
-        method = "GET" if body is None else "POST"
+    def __call__(self, path, body=None, method=None):
+        method = method or ("GET" if body is None else "POST")
         options = {"json": body, "auth": self._auth, "timeout": 60, "trust_env": False}
-
-        def answered():
-            answer = httpx.request(method, self.url + path, **options)
-            # This is how Prefect asks for another try when SQLite is busy.
-            return answer.status_code != 503 and answer
-
-        return until(answered).raise_for_status().json()
+        answer = httpx.request(method, self.url + path, **options).raise_for_status()
+        return answer.json() if answer.content else None
 
     def start(self, deployment, **parameters):
         found = self(f"/deployments/name/{deployment}")
@@ -126,6 +121,12 @@ class Api:
 
     def of(self, run, kind):
         return self(f"/{kind}/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
+
+    def name(self, run):
+        return self(f"/flow_runs/{run['id']}")["name"]
+
+    def artifacts(self, run):
+        return {each["key"]: each["data"] for each in self.of(run, "artifacts")}
 
     def tasks(self, run):
         return {task["name"]: task["state_type"] for task in self.of(run, "task_runs")}

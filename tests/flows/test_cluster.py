@@ -28,11 +28,14 @@ def cluster(site):
 
 def busy(workers):
     """The worker that trains `linear`, and its trainer, which is stopped in its tracks."""
-    worker, trainer = until(lambda: [(w, p) for w in workers for p in w.trainers("linear")])[0]
+    worker, trainer = until(lambda: [(w, p) for w in workers for p in w.trainers("linear")], 0.05)[
+        0
+    ]
     trainer.suspend()
     return worker, trainer
 
 
+@pytest.mark.long
 def test_a_run_survives_the_death_of_a_worker(site, cluster):
     setting, workers = cluster
     train = site.start("train", "export.csv", "--json", env=setting)
@@ -45,7 +48,7 @@ def test_a_run_survives_the_death_of_a_worker(site, cluster):
     assert {state for _, state in tasks} == {"COMPLETED"}
 
 
-@pytest.mark.long
+@pytest.mark.soak
 def test_a_killed_run_leaves_no_trainer_and_the_workers_serve_the_next(site, cluster):
     setting, workers = cluster
     train = site.start("train", "export.csv", env=setting)
@@ -55,13 +58,11 @@ def test_a_killed_run_leaves_no_trainer_and_the_workers_serve_the_next(site, clu
     again = site.start("train", "--models", "linear,svm", "--json", env=setting).ends_with(0)
     assert {entry["status"] for entry in again.json["leaderboard"]} == {"ok"}
     tasks = {*recorded(site.workspace, "task_run")}
-    assert {
-        (name, "COMPLETED") for name in ("resample trial", "train svm", "train linear")
-    } <= tasks
+    assert {(name, "COMPLETED") for name in ("resample", "train svm", "train linear")} <= tasks
     assert {state for _, state in tasks} <= {"COMPLETED", "CRASHED", "FAILED"}
 
 
-@pytest.mark.long
+@pytest.mark.soak
 def test_a_cluster_that_loses_every_worker_ends_the_run(site, cluster):
     setting, workers = cluster
     train = site.start("train", "export.csv", env=setting)
@@ -73,7 +74,7 @@ def test_a_cluster_that_loses_every_worker_ends_the_run(site, cluster):
     assert "RUNNING" not in {state for _, state in recorded(site.workspace, "task_run")}
 
 
-@pytest.mark.long
+@pytest.mark.soak
 def test_an_unreachable_scheduler_is_a_clear_error(site):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

@@ -1,4 +1,4 @@
-"""The files in deployments/, and a new workspace's Prefect database."""
+"""The files in deployments/."""
 
 import configparser
 import shlex
@@ -34,7 +34,7 @@ def test_the_units_command_is_one_that_meterdx_takes():
     assert str(context.params["workspace"]) == unit["Service"]["WorkingDirectory"]
 
 
-@pytest.mark.long
+@pytest.mark.soak
 def test_a_work_pool_runs_the_daily_deployment(site):
     host = site.serve("--workspace", "other", env={"METERDX_SERVE__NAME": "other"})
     env = {"PREFECT_API_URL": host.api.url, "PREFECT_HOME": str(site.folder / "home")}

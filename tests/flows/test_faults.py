@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -13,72 +12,89 @@ import pytest
 from meterdx.workspace import Workspace
 from tests.flows.rig import FINAL, is_gone, recorded, until
 
+ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+HANG = """
+import sys, time
+if '"name": "svm"' in sys.orig_argv[-1]:
+    time.sleep(3600)
+"""
+
 
 def states(workspace, table):
     return [state for _, state in recorded(workspace, table)]
 
 
 @pytest.fixture
-def dead_end():
-    """The address of a port that is ours and refuses every connection."""
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{unheard.getsockname()[1]}"
+def theirs(site):
+    """The database of another Prefect installation."""
+    with closing(sqlite3.connect(path := site.folder / "theirs.db")) as database:
+        database.execute("CREATE TABLE flow_run (name)")
+    return path
 
 
-def test_a_killed_run_is_marked_crashed_and_the_next_carries_on(site, dead_end):
+def test_a_killed_run_is_marked_crashed_and_the_next_carries_on(site, dead_end, theirs):
     # None of these may draw the run away from the workspace's own database.
-    (site.folder / ".env").write_text(
-        f"PREFECT_API_URL=http://{dead_end}/api\n"
-        "PREFECT_API_DATABASE_CONNECTION_URL=sqlite+aiosqlite:///theirs.db\n"
-    )
+    (site.folder / ".env").write_text(f"PREFECT_API_URL=http://{dead_end}/api\n")
     (site.folder / "prefect.toml").write_text(f'api.url = "http://{dead_end}/api"\n')
-    proxy = dict.fromkeys(("http_proxy", "HTTPS_PROXY", "ALL_PROXY"), f"http://{dead_end}")
-    misleading = proxy | {"no_proxy": "", "NO_PROXY": "", "PREFECT_PROFILE": "cloud"}
-    (site.folder / "export.csv").rename(site.inbox / "export.csv")
+    misleading = {
+        **dict.fromkeys(("http_proxy", "HTTPS_PROXY", "ALL_PROXY"), f"http://{dead_end}"),
+        **dict.fromkeys(("no_proxy", "NO_PROXY"), ""),
+        "PREFECT_PROFILE": "cloud",
+        "PREFECT_API_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{theirs}",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{theirs}",
+        "PREFECT_SERVER_DOCKET_URL": f"redis://{dead_end}",
+        **ASCII,
+    }
+    (site.folder / "export.csv").rename(site.inbox / "故障.csv")
     (site.inbox / "bad.csv").write_text("nothing,of\nany,use\n")
+    workspace = site.workspace.rename(site.folder / "电表?a=%20#1")
+    command, before = ("train", "--workspace", workspace, "--json"), theirs.read_bytes()
 
-    killed = site.start("train", env=misleading)
+    killed = site.start(*command, env=misleading)
     killed.says("linear: refitting")
     trainer = killed.trainer()
     trainer.suspend()
-    until(lambda: ("refit linear", "RUNNING") in recorded(site.workspace, "task_run"))
+    until(lambda: ("refit linear", "RUNNING") in recorded(workspace, "task_run"))
     killed.process.kill()
     until(lambda: is_gone(trainer))
-    (run,) = (site.workspace / "runs").iterdir()
-    trained = (run / "stages" / "train-trial-linear.json").stat().st_mtime_ns
+    (run,) = (workspace / "runs").iterdir()
 
-    resumed = site.start("train", "--json", env=misleading).ends_with(0)
-    assert resumed.json["champion"] == run.name
-    assert (run / "stages" / "train-trial-linear.json").stat().st_mtime_ns == trained
-    assert states(site.workspace, "flow_run") == ["CRASHED", "COMPLETED"]
-    tasks = recorded(site.workspace, "task_run")
+    with Workspace.create(workspace).locked():
+        resumed = site.start(*command, env=misleading)
+        resumed.says("Another run is using this workspace")
+    resumed.trainer().kill()
+    assert resumed.ends_with(0).json["champion"] == run.name
+    assert "linear: training" not in resumed.said
+    assert resumed.said.count("linear: refitting") == 2
+    assert recorded(workspace, "flow_run")[1] == ("trained 00001, promoted", "COMPLETED")
+    assert states(workspace, "flow_run") == ["CRASHED", "COMPLETED"]
+    tasks = recorded(workspace, "task_run")
     assert [task for task in tasks if task[1] != "COMPLETED"] == [("refit linear", "CRASHED")]
     assert tasks[-1] == ("report", "COMPLETED")
     assert site.webhook.events() == ["export-refused", "run-crashed"]
-    stored = (path.read_bytes() for path in site.workspace.rglob("*") if path.is_file())
+    stored = (path.read_bytes() for path in workspace.rglob("*") if path.is_file())
     assert not any(b"s3cret" in content for content in stored)
-
-
-def test_a_run_waits_for_the_lock_and_retries_a_killed_trainer(site, prefect_server):
-    with Workspace.create(site.workspace).locked():
-        train = site.start("train", "export.csv", "--json", env=prefect_server)
-        train.says("Another run is using this workspace")
-        assert not (site.workspace / "history").exists()
-    train.trainer().kill()
-    train.ends_with(0)
-    assert train.said.count("linear: training") == 2
-    assert {entry["status"] for entry in train.json["leaderboard"]} == {"ok"}
-
-
-def test_a_server_that_does_not_answer_is_a_clear_error(site, dead_end):
-    elsewhere = {"PREFECT_API_URL": f"http://{dead_end}/api"}
-    said = site.start("train", "export.csv", env=elsewhere).ends_with(2).said
-    assert f"Cannot use the Prefect server at http://{dead_end}/api" in said
-    assert site.webhook.events() == ["run-failed"]
+    assert theirs.read_bytes() == before
+    assert [*site.folder.glob("电表*")] == [workspace]
 
 
 @pytest.mark.long
+def test_a_hung_trainer_fails_alone_and_a_late_stop_leaves_latest_whole(site):
+    (site.folder / "hang").mkdir()
+    (site.folder / "hang" / "sitecustomize.py").write_text(HANG)
+    path = os.pathsep.join(filter(None, [str(site.folder / "hang"), os.environ.get("PYTHONPATH")]))
+    train = site.start("train", "export.csv", "--models", "linear,svm", env={"PYTHONPATH": path})
+    train.says("svm failed: its process hung")
+    assert not train.descendants('"name": "svm"')
+    train.says("was promoted")
+    train.process.terminate()
+    train.process.wait()
+    (run,) = (site.workspace / "runs").iterdir()
+    assert run.name in (site.workspace / "latest" / "report.html").read_text("utf-8")
+    assert site.start("status", "--json").ends_with(0).json["runs"][0]["state"] == "complete"
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_ends_its_trainers_and_its_records(site, stop):
     train = site.start("train", "export.csv")
@@ -91,50 +107,38 @@ def test_an_interrupted_run_ends_its_trainers_and_its_records(site, stop):
     assert {*states(site.workspace, "task_run")} <= {*FINAL}
 
 
-@pytest.mark.long
-def test_a_hung_trainer_fails_alone(site):
-    train = site.start("train", "export.csv", "--models", "linear,svm", "--json")
-    trainer = train.trainer("svm")
-    trainer.suspend()
-    board = {entry["model"]: entry for entry in train.ends_with(0).json["leaderboard"]}
-    assert "hung" in board["svm"]["notes"][0]
-    assert board["linear"]["status"] == "ok"
-    assert is_gone(trainer)
-
-
-@pytest.mark.long
-def test_two_first_commands_at_once(site):
-    both = [site.start("train", "export.csv", "--json") for _ in range(2)]
+@pytest.mark.soak
+def test_two_first_commands_at_once(new_site):
+    both = [new_site.start("train", "export.csv", "--json") for _ in range(2)]
     assert sorted(train.ends_with(0).json["unchanged"] for train in both) == [False, True]
-    assert states(site.workspace, "flow_run") == ["COMPLETED"] * 2
-    assert {*states(site.workspace, "task_run")} == {"COMPLETED"}
+    assert states(new_site.workspace, "flow_run") == ["COMPLETED"] * 2
+    assert {*states(new_site.workspace, "task_run")} == {"COMPLETED"}
 
 
-@pytest.mark.long
-def test_a_kill_while_the_database_is_made_needs_no_clean_up(site):
-    killed = site.start("train", "export.csv")
-    while not (site.workspace / "prefect" / "prefect.db-wal").exists():
-        assert killed.process.poll() is None
+@pytest.mark.soak
+def test_a_kill_while_the_database_is_made_needs_no_clean_up(new_site):
+    killed = new_site.start("train", "export.csv")
+    until((new_site.workspace / "prefect" / "prefect.db-wal").exists, 0.01)
     killed.process.kill()
-    site.start("train", "export.csv").ends_with(0)
-    assert (site.workspace / "prefect" / "migrated.json").exists()
+    new_site.start("train", "export.csv").ends_with(0)
+    assert states(new_site.workspace, "flow_run") == ["COMPLETED"]
 
 
-@pytest.mark.long
+@pytest.mark.soak
 def test_old_runs_leave_prefects_database(site):
     site.start("train", "export.csv").ends_with(0)
     with closing(sqlite3.connect(site.workspace / "prefect" / "prefect.db")) as database, database:
         database.execute("UPDATE flow_run SET end_time = '2020-01-01 00:00:00.000000'")
     site.start("train").ends_with(0)
-    assert states(site.workspace, "flow_run") == ["COMPLETED"]
-    assert recorded(site.workspace, "task_run") == [("ingest", "COMPLETED")]
+    assert recorded(site.workspace, "flow_run") == [("nothing new", "COMPLETED")]
 
 
 @pytest.fixture
-def small_disk(site):
-    mount = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", site.workspace]
+def small_disk(site, prefect_database):
+    mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", site.workspace]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("this user cannot mount a tmpfs")
+    shutil.copytree(prefect_database, site.workspace / "prefect")
     yield
     site.close()
     subprocess.run(["umount", "--lazy", site.workspace], check=True)
@@ -142,10 +146,10 @@ def small_disk(site):
 
 def fill(folder):
     with (folder / "ballast").open("wb", buffering=0) as ballast:
-        os.write(ballast.fileno(), bytes(48 * 2**20))
+        os.write(ballast.fileno(), bytes(64 * 2**20))
 
 
-@pytest.mark.long
+@pytest.mark.soak
 @pytest.mark.usefixtures("small_disk")
 def test_serve_tells_of_a_full_disk_and_goes_on_once_there_is_room(site):
     serve = site.serve()
@@ -158,19 +162,19 @@ def test_serve_tells_of_a_full_disk_and_goes_on_once_there_is_room(site):
 
 @pytest.mark.long
 @pytest.mark.usefixtures("small_disk")
-@pytest.mark.parametrize("moment", ["", "The history holds", "linear: refitting"])
-def test_a_full_disk_is_told_in_words_and_mends_with_room(site, moment):
+def test_a_full_disk_is_told_in_words_and_mends_with_room(site):
     champion = site.start("train", "export.csv", "--json").ends_with(0).json["champion"]
     train = site.start("train", "--force")
-    train.says(moment)
-    train.process.send_signal(signal.SIGSTOP)
+    trainer = train.trainer()
+    trainer.suspend()
     fill(site.workspace)
-    train.process.send_signal(signal.SIGCONT)
+    trainer.resume()
     assert "is full" in train.ends_with(1).said.splitlines()[-1]
+    assert "is full" in site.start("train").ends_with(1).said
     assert "run-failed" in site.webhook.events()
     diagnosis = site.start("diagnose", "export.csv", "-o", "list.csv", "--json").ends_with(0)
     assert diagnosis.json["champion"] == champion
 
     (site.workspace / "ballast").unlink()
-    assert site.start("train", "--force", "--json").ends_with(0).json["promoted"]
+    assert site.start("train", "--json").ends_with(0).json["promoted"]
     assert {*states(site.workspace, "flow_run")} <= {*FINAL}

@@ -1,10 +1,24 @@
+import json
 import os
 
 import pytest
+from apprise import Apprise
 
-from meterdx.reporting.notify import Webhook
-from meterdx.runs.run import Run
+from meterdx.history import History
+from meterdx.reporting import health, links
+from meterdx.reporting.notify import Notifier
+from meterdx.runs.releases import Releases
+from meterdx.settings import Settings
+from meterdx.wording import notice
 from meterdx.workspace import Workspace
+
+FAILED = notice("run-failed", cause="<!channel> @all <at user_id='all'> 故障.csv")
+TOKEN = "0123456789abcdef0123456789abcdef"
+ROBOTS = [
+    ("dingtalk", "https://oapi.dingtalk.com/robot/send?access_token=", "errcode"),
+    ("wecombot", "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=", "errcode"),
+    ("feishu", "https://open.feishu.cn/open-apis/bot/v2/hook/", "code"),
+]
 
 
 @pytest.fixture
@@ -12,49 +26,95 @@ def workspace(tmp_path):
     return Workspace.create(tmp_path)
 
 
-def ingested(workspace, outcome):
-    receipt = {"file": "d[1].csv", "outcome": outcome, "message": "d[1].csv has no fault date."}
-    return {"inbox": str(workspace.inbox), "receipts": [receipt]}
+@pytest.fixture
+def warnings():
+    return []
 
 
-def test_a_refused_export_is_told_once_and_its_successor_again(webhook, workspace):
-    (workspace.inbox / "d[1].csv").touch()
-    hook = Webhook(webhook.url, workspace)
-    hook.tell_of_refusals(ingested(workspace, "refused"))
-    hook.tell_of_refusals(ingested(workspace, "still-refused"))
+@pytest.fixture
+def notifier(workspace, webhook, warnings):
+    return Notifier(workspace, webhook.url, warn=warnings.append)
+
+
+def refuse(workspace, modified=1000):
+    (path := workspace.inbox / "d[1].csv").write_text("nothing,of\nany,use\n")
+    os.utime(path, (modified, modified))
+    History(workspace, Settings()).add_inbox(workspace.inbox)
+    return health.troubles(workspace)
+
+
+def test_a_refused_export_is_told_once_and_its_successor_again(
+    notifier, webhook, workspace, monkeypatch
+):
+    monkeypatch.setenv(links.FROM_AFAR, "https://meters.example/meterdx/")
+    for _ in range(2):
+        notifier.tell_of(refuse(workspace))
     (message,) = webhook.messages
     assert message["event"] == "export-refused"
-    assert message["text"].endswith("An export was refused. d[1].csv has no fault date.")
-
-    os.utime(workspace.inbox / "d[1].csv", (0, 0))
-    hook.tell_of_refusals(ingested(workspace, "refused"))
+    assert "An export was refused. Cannot use d[1].csv" in message["text"]
+    assert message["text"].endswith("\nhttps://meters.example/meterdx/")
+    notifier.tell_of(refuse(workspace, modified=2000))
     assert len(webhook.messages) == 2
 
 
-def test_what_was_not_delivered_is_sent_by_the_next_run(webhook, workspace):
-    warnings = []
-    hook = Webhook(webhook.url, workspace, warnings.append)
-    webhook.status = 500
-    hook.tell_of_refusals(ingested(workspace, "refused"))
-    webhook.status = 200
-    hook.tell_of_refusals(ingested(workspace, "still-refused"))
-    assert webhook.events() == ["export-refused"]
+@pytest.mark.parametrize(
+    ("status", "answer", "told"),
+    [
+        (500, "", "500"),
+        (200, '{"errcode": 40035, "errmsg": "s3cret"}', "40035"),
+        (200, '{"code": 19002}', "19002"),
+    ],
+)
+def test_what_was_not_delivered_is_sent_by_the_next_run(
+    notifier, webhook, workspace, warnings, status, answer, told
+):
+    webhook.status, webhook.answer = status, answer
+    notifier.tell_of(refuse(workspace))
     (warning,) = warnings
-    assert "500" in warning
+    assert told in warning
     assert "s3cret" not in warning
+    webhook.status, webhook.answer, webhook.messages = 200, "", []
+    notifier.tell_of(refuse(workspace))
+    assert webhook.events() == ["export-refused"]
 
 
-def test_a_malformed_address_is_neither_fatal_nor_shown(workspace):
-    warnings = []
-    assert not Webhook("http://127.0.0.1:s3cret/", workspace, warnings.append).send("e", "text")
+@pytest.mark.parametrize("answer", ["ok", "1", "[]", '{"errcode": 0}', '{"code": 200}'])
+def test_a_plain_webhook_gets_json_in_which_no_text_is_a_mention(notifier, webhook, answer):
+    webhook.answer = answer
+    assert notifier.send("run-failed", FAILED)
+    (message,) = webhook.messages
+    assert message.keys() == {"text", "event", "workspace", "at"}
+    assert message["text"].endswith("A run failed. ＜!channel> ＠all ＜at user_id='all'> 故障.csv")
+
+
+@pytest.mark.parametrize(("scheme", "native", "code"), ROBOTS)
+def test_a_chat_robot_gets_its_own_format_and_its_refusal_counts(
+    workspace, webhook, dead_end, monkeypatch, scheme, native, code
+):
+    # Apprise's own plugin talks to the mock, and nothing can reach the real service.
+    monkeypatch.setattr(type(Apprise.instantiate(f"{scheme}://{TOKEN}")), "notify_url", webhook.url)
+    monkeypatch.setenv("https_proxy", f"http://{dead_end}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    for url, error in ((f"{scheme}://{TOKEN}", 0), (native + TOKEN, 0), (native + TOKEN, 310000)):
+        webhook.answer = json.dumps({code: error})
+        assert Notifier(workspace, url).send("run-failed", FAILED) == (not error)
+        message = webhook.messages.pop()
+        assert "text" in (message.get("msgtype"), message.get("msg_type"))
+        assert "＠all" in json.dumps(message, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:s3cret/", "dingtak://s3cret"])
+def test_a_malformed_address_is_neither_fatal_nor_shown(workspace, warnings, url):
+    assert not Notifier(workspace, url, warn=warnings.append).send("run-failed", FAILED)
     assert "s3cret" not in warnings[0]
 
 
-@pytest.mark.parametrize(("promoted", "events"), [(True, []), (False, ["model-held-back"])])
-def test_a_held_back_model_is_told_once(webhook, workspace, promoted, events):
-    run = Run(workspace.runs / "00007-x")
-    run.note("release", {"promoted": promoted, "reason": "Its labels look scrambled."})
+@pytest.mark.parametrize(
+    ("action", "events"), [("promoted", []), ("held back", ["model-held-back"])]
+)
+def test_a_held_back_model_is_told_once(notifier, webhook, workspace, action, events):
+    decision = Releases.load(workspace).record(action, "00007-x", notice("pinned"))
     for _ in range(2):
-        Webhook(webhook.url, workspace).tell_if_held_back(run)
+        notifier.tell_if_held_back(decision)
     assert webhook.events() == events
-    assert all("scrambled" in message["text"] for message in webhook.messages)
+    assert all("pinned by a rollback" in message["text"] for message in webhook.messages)

@@ -1,7 +1,8 @@
-"""`serve` over a long life: passwords, downtime, stops, kills and restarts."""
+"""`serve` over a long life: downtime, cancels, neighbours, stops, kills and restarts."""
 
+import shutil
 import signal
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 import httpx
@@ -9,52 +10,101 @@ import pytest
 
 from tests.flows.rig import FINAL, is_gone, recorded, until
 
-pytestmark = pytest.mark.long
+SCHEDULED = {"state": {"type": {"any_": ["SCHEDULED"]}}}
 
 
-def test_a_password_guards_the_api_and_the_workspaces_commands_know_it(site):
-    serve = site.serve(env={"METERDX_SERVE__AUTH": "ops:pass word"}, auth=("ops", "pass word"))
-    assert httpx.post(f"{serve.api.url}/flows/filter", trust_env=False).status_code == 401
-    site.start("train", "export.csv").ends_with(0)
-    until(lambda: serve.api.tasks(serve.api.runs()[0]).get("report") == "COMPLETED")
-    assert serve.api.end_of(serve.api.start("retrain/daily"))["type"] == "COMPLETED"
-    elsewhere = {"PREFECT_API_URL": serve.api.url}
-    assert "PREFECT_API_AUTH_STRING" in site.start("train", env=elsewhere).ends_with(2).said
-
-
-def test_downtime_is_caught_up_with_one_run(site):
-    schedule = {"METERDX_SERVE__DAILY": "* * * * *"}
-    serve = site.serve(env=schedule)
-    scheduled = {"state": {"type": {"any_": ["SCHEDULED"]}}}
-    second = until(lambda: serve.api.runs(**scheduled)[1:])[0]
+@pytest.mark.long
+def test_a_restart_catches_up_with_one_run_and_keeps_the_dashboards_changes(site):
+    every = {"METERDX_SERVE__DAILY": "* * * * *", "METERDX_SERVE__TIMEZONE": "Asia/Shanghai"}
+    serve = site.serve(env=every | {"METERDX_SERVE__WEEKLY": "0 4 29 2 *"})
+    daily, manual = (serve.api(f"/deployments/name/retrain/{n}")["id"] for n in ("daily", "manual"))
+    added = {"schedule": {"cron": "0 12 29 2 *"}, "parameters": {"models": "linear"}}
+    serve.api(f"/deployments/{daily}/schedules", [added])
+    changes = {"concurrency_limit": 1, "concurrency_options": {"collision_strategy": "CANCEL_NEW"}}
+    serve.api(f"/deployments/{manual}", changes | {"paused": True}, "PATCH")
+    soon = {"before_": (datetime.now(UTC) + timedelta(hours=1)).isoformat()}
+    second = until(lambda: serve.api.runs(**SCHEDULED, expected_start_time=soon)[1:])[0]
     serve.process.terminate()
     serve.ends_with(0)
-    due = datetime.fromisoformat(second["expected_start_time"])
-    until(lambda: datetime.now(UTC) > due)
-    (site.folder / "export.csv").rename(site.inbox / "export.csv")
+    until(lambda: datetime.now(UTC) > datetime.fromisoformat(second["expected_start_time"]))
 
-    serve = site.serve(env=schedule)
+    serve = site.serve(env=every)
     (run,) = serve.api.runs(tags={"all_": ["catch-up"]})
-    assert serve.api.end_of(run)["type"] == "COMPLETED"
-    assert (site.workspace / "latest" / "report.html").exists()
-    assert not serve.api.runs(id={"any_": [second["id"]]})
+    assert serve.api.end_of(run)["name"] == "Completed"
+    assert serve.api.name(run) == "catch-up: no export yet"
     overdue = {"before_": second["expected_start_time"]}
-    assert not serve.api.runs(expected_start_time=overdue, **scheduled)
+    assert not serve.api.runs(expected_start_time=overdue, **SCHEDULED)
+
+    schedules = {each["slug"]: each for each in serve.api(f"/deployments/{daily}")["schedules"]}
+    assert schedules["daily"]["schedule"]["timezone"] == "Asia/Shanghai"
+    assert schedules[None]["parameters"] == added["parameters"]
+    assert not serve.api("/deployments/name/retrain/weekly")["schedules"]
+    kept = serve.api(f"/deployments/{manual}")
+    assert (kept["paused"], kept["global_concurrency_limit"]["limit"]) == (True, 1)
+    assert kept["concurrency_options"]["collision_strategy"] == "CANCEL_NEW"
+    done = {"type": {"any_": ["COMPLETED"]}}
+    after = {"after_": run["expected_start_time"]}
+    until(
+        lambda: serve.api.runs(
+            tags={"all_": ["auto-scheduled"]}, state=done, expected_start_time=after
+        )
+    )
+    assert not site.webhook.messages
 
 
+@pytest.mark.long
+def test_a_cancelled_runs_tasks_are_cancelled(site):
+    serve = site.serve()
+    run = serve.api.start("retrain/manual", exports=["export.csv"])
+    (trainer := serve.trainer()).suspend()
+    until(lambda: serve.api.tasks(run).get("train linear") == "RUNNING")
+    serve.api(f"/flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
+    assert serve.api.end_of(run)["type"] == "CANCELLED"
+    until(lambda: set(serve.api.tasks(run).values()) == {"COMPLETED", "CANCELLED"})
+    assert is_gone(trainer)
+    assert not site.webhook.messages
+
+
+@pytest.mark.long
+def test_on_a_shared_server_a_copy_at_the_same_path_takes_nothing_over(site, prefect_server):
+    name = {"METERDX_SERVE__NAME": "north"}
+    first = site.serve(port=None, env=prefect_server | name)
+    first.process.terminate()
+    assert first.ends_with(0).json["pages"] is None
+
+    original = site.workspace.rename(site.folder / "original")
+    shutil.copytree(original, site.workspace)
+    assert "serve.name" in site.start("serve", env=prefect_server | name).ends_with(2).said
+
+    moved = site.serve("--workspace", original, env=prefect_server | name)
+    assert httpx.get(f"{moved.pages}openapi.json", trust_env=False).is_success
+    assert httpx.get(moved.pages.replace("/meterdx/", "/api/health"), trust_env=False).is_error
+
+
+@pytest.mark.soak
+def test_the_demo_is_served_without_naming_its_settings(site):
+    site.start("demo", "--rows", 4000, "--models", "linear").ends_with(0)
+    serve = site.serve("--workspace", "artifacts/demo")
+    run = serve.api.start("retrain/manual", models="linear")
+    assert serve.api.end_of(run)["type"] == "COMPLETED"
+    assert serve.api.name(run) == "nothing new"
+
+
+@pytest.mark.soak
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_stopping_cancels_the_run_and_leaves_no_process(site, stop):
     serve = site.serve()
-    run = serve.api.start("retrain/manual", exports=["export.csv"])
+    serve.api.start("retrain/manual", exports=["export.csv"])
     serve.trainer().suspend()
     processes = serve.descendants()
     serve.signal_all(stop) if stop == signal.SIGINT else serve.process.terminate()
     serve.ends_with(0)
     until(lambda: all(map(is_gone, processes)))
-    assert dict(recorded(site.workspace, "flow_run"))[run["name"]] == "CANCELLED"
+    assert recorded(site.workspace, "flow_run") == [("export.csv", "CANCELLED")]
     assert {state for _, state in recorded(site.workspace, "task_run")} <= {*FINAL}
 
 
+@pytest.mark.soak
 def test_a_killed_run_and_broken_settings_are_reported(site):
     serve = site.serve()
     run = serve.api.start("retrain/manual", exports=["export.csv"])
@@ -70,6 +120,7 @@ def test_a_killed_run_and_broken_settings_are_reported(site):
     assert site.webhook.events() == ["run-crashed", "run-failed"]
 
 
+@pytest.mark.soak
 def test_a_study_runs_from_its_deployment(site):
     serve = site.serve()
     form = {"name": "compare", "exports": ["export.csv"], "models": "linear", "repeats": 1}
@@ -77,6 +128,7 @@ def test_a_study_runs_from_its_deployment(site):
     assert serve.api.end_of(run)["type"] == "COMPLETED", serve.api.log(run)
 
 
+@pytest.mark.soak
 def test_a_run_outlasts_a_restart_of_its_server(site):
     serve = site.serve()
     train = site.start("train", "export.csv")
@@ -92,6 +144,7 @@ def test_a_run_outlasts_a_restart_of_its_server(site):
     assert not site.webhook.messages
 
 
+@pytest.mark.soak
 def test_it_joins_a_server_and_ends_when_that_is_lost(site):
     host = site.serve("--workspace", "other")
     joining = {"PREFECT_API_URL": host.api.url}

@@ -4,7 +4,9 @@ The exports hold failed meters only, so every figure here is a share of failures
 number of meters in service, no failure rate can be known.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -15,10 +17,11 @@ from meterdx.features import views
 from meterdx.features.encoder import Encoder
 from meterdx.features.sampling import evenly
 from meterdx.models.regression import Design, regress
-from meterdx.runs.run import Summary
+from meterdx.monitoring.episodes import find_episode
+from meterdx.monitoring.families import BATCH, MAKER, Families
+from meterdx.monitoring.findings import Defect, Defects
 from meterdx.scoring.probability import Array, softmax
 
-MAKER, BATCH, SPECIFICATION = "manufacturer", "batch", "equipment_specification"
 FALSE_DISCOVERY_RATE = 0.05
 # Only odds beyond this multiple of the expected ones count as unusual, however many the records.
 TOLERANCE = 1.3
@@ -32,79 +35,79 @@ MAX_FITTED = 200_000
 # of an effect that the first look found.
 RIDGE, UNKNOWN_BATCH, SOUND_BATCH, SUSPECT = 2.0, 4.0, 100.0, 0.2
 NO_EFFECT = 1e6
+# The newest verdicts lean to the types that are confirmed quickly. Over these many days, the
+# whole fleet's lean is allowed for, which needs no confirmation dates.
+LEAN_DAYS = (10, 45, 120)
 
 
 @dataclass(frozen=True)
 class _Test:
-    """Per family and fault type."""
-
-    records: Array
-    observed: Array
-    expected: Array
-    q: Array
+    tested: int
+    q: Array  # (families, fault types)
 
     @property
     def found(self) -> Array:
         return np.asarray(self.q <= FALSE_DISCOVERY_RATE)
 
 
-def find_defects(records: pl.DataFrame, kinds: schema.Kinds) -> Summary:
-    """`records` are the confirmed ones, screened-out types included."""
+def find_defects(records: pl.DataFrame, kinds: schema.Kinds) -> Defects:
+    """`records` are the failures: open ones and screened-out types too, but no sound meters."""
     if MAKER not in records.columns and BATCH not in records.columns:
-        return {"families": None, "alerts": []}
-    tally = records[schema.FAULT_TYPE].value_counts().sort("count", schema.FAULT_TYPE)
+        return Defects(families=None)
+    today = cast(date, records[schema.FAULT_DATE].max())
+    tally = records[schema.FAULT_TYPE].drop_nulls().value_counts().sort("count", schema.FAULT_TYPE)
     names = tally.filter(pl.col("count") >= MIN_TYPE_RECORDS)[schema.FAULT_TYPE].tail(MAX_TYPES)
-    records = records.filter(pl.col(schema.FAULT_TYPE).is_in(names.implode()))
     if len(names) < 2:
-        return {"families": 0, "alerts": []}
-    types = records[schema.FAULT_TYPE].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
-    families = _families(records)
-    batch, maker = (
-        families[c].rank("dense").fill_null(0).to_numpy().astype(int) for c in families.columns
-    )
+        return Defects(families=0)
+    records = records.sort(schema.FAULT_DATE, maintain_order=True)
+    families = {level: Families(records, level) for level in (BATCH, MAKER)}
+    modelled = records[schema.FAULT_TYPE].is_in(names.implode()).fill_null(False)
+    batch, maker = (each.numbers[modelled.to_numpy()] for each in families.values())
+    known = records.filter(modelled)
+    types = known[schema.FAULT_TYPE].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
 
     # The first look keeps suspect families from colouring what is expected of the others.
     others = tuple(name for name in kinds.categorical if name not in (MAKER, BATCH))
-    model = _Expectation(records, schema.Kinds(others, kinds.numeric), types, batch, maker)
+    model = _Expectation(known, schema.Kinds(others, kinds.numeric), types, batch, maker)
     batch_ridge = np.full((batch.max() + 1, len(names)), UNKNOWN_BATCH)
     for _ in range(2):
-        batches = _test(batch, types, model.expected(batch_ridge, RIDGE))
+        of_batches = model.expected(batch_ridge, RIDGE)
+        batches = _test(batch, types, of_batches)
         batch_ridge = np.where(batches.found, SUSPECT, SOUND_BATCH)
     # A manufacturer is judged on its other batches, so that one bad batch is reported once, and
-    # on what its meters' design cannot explain.
+    # on what its meters' design cannot explain. Its counts still take in every batch.
     of_makers = model.expected(batch_ridge, NO_EFFECT)
     makers = _test(np.where(batches.found[batch].any(axis=1), 0, maker), types, of_makers)
 
-    alerts = [
-        {
-            "level": level,
-            "name": families[level][int(np.argmax(codes == family))],
-            "fault_type": names[int(fault)],
-            "records": int(test.records[family]),
-            "observed": int(test.observed[family, fault]),
-            "expected": round(float(test.expected[family, fault]), 1),
-            "q_value": float(test.q[family, fault]),
-        }
-        for level, codes, test in ((BATCH, batch, batches), (MAKER, maker, makers))
-        for family, fault in np.argwhere(test.found)
-    ]
-    alerts.sort(key=lambda alert: float(alert["expected"]) - float(alert["observed"]))
-    tested = sum(int((test.records >= MIN_FAMILY_RECORDS).sum()) for test in (batches, makers))
-    return {"families": tested, "alerts": alerts}
-
-
-def _families(records: pl.DataFrame) -> pl.DataFrame:
-    """Each record's batch and manufacturer in words; null where it isn't known."""
-    maker = pl.col(MAKER) if MAKER in records.columns else pl.lit(None, pl.String)
-    if BATCH in records.columns:
-        named = pl.concat_str(maker, BATCH, separator=" / ", ignore_nulls=True)
-        batch: pl.Expr = pl.when(pl.col(BATCH).is_not_null()).then(named)
-    else:
-        day = pl.col(schema.OPERATION_DATE).dt
-        design = [pl.col(SPECIFICATION).fill_null("?")] if SPECIFICATION in records.columns else []
-        quarter = pl.format("{} Q{}", day.year(), day.quarter())
-        batch = pl.concat_str(maker, *design, quarter, separator=" / ")
-    return records.select(batch.alias(BATCH), maker.alias(MAKER))
+    alerts = []
+    days, is_open = known[schema.FAULT_DATE].to_numpy(), records[schema.FAULT_TYPE].is_null()
+    for level, numbers, test, chances in (
+        (BATCH, batch, batches, of_batches),
+        (MAKER, maker, makers, of_makers),
+    ):
+        everyone = families[level].numbers
+        total, still_open = np.bincount(everyone), np.bincount(everyone, is_open.to_numpy())
+        for family, fault in np.argwhere(test.found).tolist():
+            rows = np.flatnonzero(numbers == family)
+            hit, expected = types[rows] == fault, chances[rows, fault]
+            reported = batches.found[batch[rows[hit]], fault].sum() if level == MAKER else 0
+            alerts.append(
+                Defect(
+                    level,
+                    families[level].name(family),
+                    names[fault],
+                    records=int(total[family] - still_open[family]),
+                    observed=int(hit.sum()),
+                    expected=round(float(expected.sum()), 1),
+                    q_value=float(test.q[family, fault]),
+                    still_open=int(still_open[family]),
+                    in_reported_batches=int(reported),
+                    family=families[level].values(family),
+                    **asdict(find_episode(days[rows], hit, expected, today)),
+                )
+            )
+    alerts.sort(key=lambda alert: (not alert.active, -alert.excess))
+    return Defects(sum(test.tested for test in (batches, makers)), alerts)
 
 
 class _Expectation:
@@ -126,7 +129,9 @@ class _Expectation:
         self._sizes = np.array([batch.max() + 1, maker.max() + 1, *levels])
         cells = np.column_stack([batch, maker, x[:, : len(levels)].astype(int)])
         self._cells = (cells + np.cumsum(self._sizes) - self._sizes).astype(np.int32)
-        self._numbers = x[:, len(levels) :]
+        days = records[schema.FAULT_DATE].to_physical().to_numpy()
+        lean = np.maximum(1 - (days.max() - days)[:, None] / np.array(LEAN_DAYS), 0)
+        self._numbers = np.hstack([x[:, len(levels) :], lean], dtype=np.float32)
 
     def expected(self, batch_ridge: Array, maker_ridge: float) -> Array:
         """Each record's probabilities, were its batch like any other."""
@@ -149,11 +154,8 @@ def _test(family: Array, types: Array, probabilities: Array) -> _Test:
     records[0] = 0
     observed = np.bincount(family * classes + types, minlength=families * classes)
     observed = observed.reshape(families, classes)
-
-    def total(table: Array) -> Array:
-        return np.stack([np.bincount(family, column, families) for column in table.T], axis=1)
-
-    tolerated = total(TOLERANCE * probabilities / (1 + (TOLERANCE - 1) * probabilities))
+    raised = TOLERANCE * probabilities / (1 + (TOLERANCE - 1) * probabilities)
+    tolerated = np.stack([np.bincount(family, column, families) for column in raised.T], axis=1)
     tested = records >= MIN_FAMILY_RECORDS
     size = records[tested, None]
     p = bdtrc(observed[tested] - 1, size, np.minimum(tolerated[tested] / size, 1)).ravel()
@@ -163,4 +165,4 @@ def _test(family: Array, types: Array, probabilities: Array) -> _Test:
     q = np.ones(observed.shape)
     q[tested] = adjusted.reshape(-1, classes)
     q[observed < MIN_OBSERVED] = 1
-    return _Test(records, observed, total(probabilities), q)
+    return _Test(int(tested.sum()), q)

@@ -1,102 +1,149 @@
 """What has changed in the newest records: attributes, the mix of faults, and new categories."""
 
-from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import cast
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtrc, ndtr
+from scipy.special import ndtr
 
 from meterdx import schema
-from meterdx.runs.run import Summary
+from meterdx.delays import Delays
+from meterdx.monitoring.findings import Drift, NewValues, Shift
+from meterdx.scoring.probability import Array
 
 RECENT_DAYS = 30
+# A slow type shows only in a period that reaches back over its delay, up to this many days.
+MAX_REACH = 120
 YEAR = timedelta(days=365)
 MIN_ROWS = 200
 # The chance that a steady fleet gets any alert of one kind on a given day.
 FALSE_ALARM = 0.002
+# The comparison with a year ago only has to rule out the season.
+NOT_THE_SEASON = 0.01
 # A share must move by this many points, or else change threefold and by a third of them.
 MIN_CHANGE = 0.08
 NAMES_SHOWN = 10
-FAULT_DATE = pl.col(schema.FAULT_DATE)
+FAULT_DATE, VALUE = pl.col(schema.FAULT_DATE), "value"
 
 
-def find_drift(records: pl.DataFrame, kinds: schema.Kinds) -> Summary:
-    """Compare the last 30 days with the year before, and with the same season a year ago."""
+@dataclass(frozen=True)
+class _Change:
+    """Each value's shares, and the standard errors by which the counts exceed the expected."""
+
+    before: Array
+    now: Array
+    errors: Array
+
+    def beyond(self, chance: float) -> Array:
+        """1 where a share has clearly risen, -1 where it has fallen, and otherwise 0."""
+        change = self.now - self.before
+        threefold = np.maximum(self.now, self.before) >= 3 * np.minimum(self.now, self.before)
+        large = np.abs(change) >= np.where(threefold, MIN_CHANGE / 3, MIN_CHANGE)
+        unlikely = 2 * ndtr(-self.errors * np.sign(change)) < chance
+        return np.asarray(np.sign(change) * (large & unlikely))
+
+
+def find_drift(records: pl.DataFrame, kinds: schema.Kinds, delays: Delays | None = None) -> Drift:
+    """Compare the last 30 days with the year before, and with the same season a year ago.
+
+    `delays` covers every fault type in the records.
+    """
     days = records[schema.FAULT_DATE].sort()
     last = cast(date, days.max())
     start = min(last - timedelta(days=RECENT_DAYS - 1), days[max(len(days) - MIN_ROWS, 0)])
-    recent, earlier = records.filter(start <= FAULT_DATE), records.filter(start > FAULT_DATE)
-    references = [
-        earlier.filter(start - max(YEAR, 2 * (last - start)) <= FAULT_DATE),
-        earlier.filter(FAULT_DATE.is_between(start - YEAR, last - YEAR)),
-    ]
-    summary: Summary = {"since": str(start), "rows": recent.height, "shifts": [], "new": {}}
-    if references[0].height < MIN_ROWS:
-        return summary | {"compared": False}
+    recent, year, season = _periods(records, start, last)
+    if year.height < MIN_ROWS:
+        return Drift(start, recent.height, compared=False)
 
-    categorical, numeric = kinds.categorical, kinds.numeric
     # New batches come and old ones go in any fleet.
-    columns = {name: pl.col(name).fill_null("(blank)") for name in categorical if name != "batch"}
-    for name in numeric:
-        if (median := references[0][name].median()) is not None:
+    columns = {n: pl.col(n).fill_null("(blank)") for n in kinds.categorical if n != "batch"}
+    for name in kinds.numeric:
+        if (median := year[name].median()) is not None:
             sides = {True: f"above {median!s}", False: f"up to {median!s}"}
             columns[name] = (pl.col(name) > median).replace_strict(sides, default="(blank)")
-    columns[schema.FAULT_TYPE] = pl.col(schema.FAULT_TYPE)
+    chance = FALSE_ALARM / (len(columns) + 1)
+    shifts = []
     for name, value in columns.items():
-        values = [part.select(value.alias("value")).drop_nulls() for part in (recent, *references)]
-        summary["shifts"] += [{"column": name, **s} for s in _shifts(values, len(columns))]
-    for name in (*categorical, schema.FAULT_TYPE):
-        new = recent[name].filter(~recent[name].is_in(earlier[name].unique().implode()))
-        if len(tally := new.drop_nulls().alias("value").value_counts().sort("count", "value")):
-            names = tally["value"].reverse().head(NAMES_SHOWN).to_list()
-            summary["new"][name] = {"count": len(tally), "names": names}
-    return summary | {"compared": True}
+        shifts += _shifts(name, value, (recent, year, season), start, chance)
+
+    reach = min(max(delays.median_days().values()), MAX_REACH) if delays else 0
+    starts = [start, start - timedelta(days=reach)] if reach > RECENT_DAYS / 2 else [start]
+    by_type: dict[str, Shift] = {}
+    for since in starts:
+        periods, label = _periods(records, since, last), pl.col(schema.FAULT_TYPE)
+        for shift in _shifts(
+            schema.FAULT_TYPE, label, periods, since, chance / len(starts), delays
+        ):
+            by_type.setdefault(shift.value, shift)
+
+    new = {}
+    for name in (*kinds.categorical, schema.FAULT_TYPE):
+        known = records[name].filter(records[schema.FAULT_DATE] < start).unique()
+        values = recent[name].filter(~recent[name].is_in(known.implode())).drop_nulls()
+        if len(tally := values.alias(VALUE).value_counts().sort("count", VALUE)):
+            new[name] = NewValues(len(tally), tally[VALUE].reverse().head(NAMES_SHOWN).to_list())
+    return Drift(start, recent.height, True, [*shifts, *by_type.values()], new)
 
 
-def _shifts(values: list[pl.DataFrame], columns: int) -> list[Summary]:
-    """The levels whose recent share differs, in one direction, from every usable reference."""
-    recent, *references = values
-    references = [each for each in references if each.height >= MIN_ROWS / 2]
-    if recent.height < MIN_ROWS / 4 or not references:
-        return []
-    levels = pl.concat(values).unique().sort("value")
-    now, *before = (
-        levels.join(each["value"].value_counts(), "value", "left", maintain_order="left")["count"]
-        .fill_null(0)
-        .to_numpy()
-        / each.height
-        for each in (recent, *references)
+def _periods(records: pl.DataFrame, start: date, last: date) -> tuple[pl.DataFrame, ...]:
+    """The records since `start`, those of the year before, and those of that season a year ago."""
+    earlier = records.filter(
+        FAULT_DATE.is_between(start - max(YEAR, 2 * (last - start)), start, "left")
     )
-    moved = np.ones(levels.height, bool)
-    # The second reference only has to rule out the season.
-    alphas = (FALSE_ALARM / columns / levels.height, 0.01)
-    for share, reference, alpha in zip(before, references, alphas, strict=False):
-        # On the arcsine scale a share's variance is the same whether it is small or large.
-        distance = 2 * (np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(share)))
-        p = 2 * ndtr(-np.abs(distance) / np.sqrt(1 / recent.height + 1 / reference.height))
-        threefold = np.maximum(now, share) >= 3 * np.minimum(now, share)
-        large = np.abs(now - share) >= np.where(threefold, MIN_CHANGE / 3, MIN_CHANGE)
-        moved &= (p < alpha) & large & (np.sign(now - share) == np.sign(now - before[0]))
+    season = earlier.filter(FAULT_DATE.is_between(start - YEAR, last - YEAR))
+    return records.filter(start <= FAULT_DATE), earlier, season
+
+
+def _shifts(
+    column: str,
+    value: pl.Expr,
+    periods: tuple[pl.DataFrame, ...],
+    since: date,
+    chance: float,
+    delays: Delays | None = None,
+) -> list[Shift]:
+    """The values whose recent share differs, in one direction, from every usable reference."""
+    recent, *references = (each.select(FAULT_DATE, value.alias(VALUE)) for each in periods)
+    references = [each for each in references if each[VALUE].count() >= MIN_ROWS / 2]
+    if recent[VALUE].count() < MIN_ROWS / 4 or not references:
+        return []
+    found = pl.concat(each[VALUE] for each in (recent, *references)).drop_nulls().unique().sort()
+    values = pl.Series(VALUE, delays.fault_types) if delays else found
+    first, *others = (_compare(recent, each, values, delays) for each in references)
+    moved = first.beyond(chance / len(found))
+    for other in others:
+        moved *= moved == other.beyond(NOT_THE_SEASON)
     return [
-        {"value": levels["value"][int(at)], "before": float(before[0][at]), "now": float(now[at])}
-        for at in sorted(np.flatnonzero(moved), key=lambda at: -abs(now[at] - before[0][at]))
+        Shift(column, values[int(at)], float(first.before[at]), float(first.now[at]), since)
+        for at in sorted(np.flatnonzero(moved), key=lambda at: -abs(first.now - first.before)[at])
     ]
 
 
-def find_growing(confirmed: pl.DataFrame, rare: Collection[str]) -> list[Summary]:
-    """Screened-out fault types with far more of their records in the last weeks than is due."""
-    last = cast(date, confirmed[schema.FAULT_DATE].max())
-    alerts = {}
-    windows = (180, 90, 30)
-    for days in windows:
-        is_recent = last - timedelta(days=days) < FAULT_DATE
-        share = confirmed.select(is_recent.mean()).item()
-        tally = confirmed.group_by(schema.FAULT_TYPE).agg(pl.len(), recent=is_recent.sum())
-        for name, total, recent in tally.sort(schema.FAULT_TYPE).rows():
-            if name in rare and recent >= 5:
-                p = bdtrc(recent - 1, total, share)
-                if p < FALSE_ALARM / len(windows) / len(rare):
-                    alerts[name] = {"records": total, "recent": recent, "days": days}
-    return [{"fault_type": name, **alert} for name, alert in alerts.items()]
+def _compare(
+    recent: pl.DataFrame, reference: pl.DataFrame, values: pl.Series, delays: Delays | None
+) -> _Change:
+    """A null value is a fault that is still open."""
+    counts, earlier = (
+        values.to_frame()
+        .join(each[VALUE].value_counts(), VALUE, "left", maintain_order="left")["count"]
+        .fill_null(0)
+        .to_numpy()
+        for each in (recent, reference)
+    )
+    seen = now = counts / counts.sum()
+    expected = before = earlier / earlier.sum()
+    due = recent.height * earlier.sum() / reference.height
+    if delays:
+        ages = delays.ages(recent.drop_nulls())
+        before = delays.real_mix(earlier, delays.ages(reference.drop_nulls()))
+        now = delays.real_mix(counts, ages, usual=before)
+        expected = delays.given_confirmed(before, ages).mean(axis=0)
+        due = (delays.confirmed_by(delays.ages(recent)) @ before).sum()
+    # Verdicts that are overdue could be of any type, so they get the benefit of the doubt.
+    overdue = 1 - counts.sum() / max(due, counts.sum())
+    doubted = np.clip(expected, seen * (1 - overdue), seen * (1 - overdue) + overdue)
+    # On the arcsine scale a share's variance is the same whether it is small or large.
+    distance = 2 * (np.arcsin(np.sqrt(doubted.clip(0, 1))) - np.arcsin(np.sqrt(expected)))
+    return _Change(before, now, distance / np.sqrt(1 / counts.sum() + 1 / earlier.sum()))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from meterdx import schema
-from meterdx.runs.run import Summary
+from meterdx.monitoring.findings import Leak
 
 # An attribute is suspect if alone it removes this part of the mistakes of always guessing.
 GIVES_AWAY = 0.8
@@ -12,7 +12,7 @@ NUMBER_BANDS = 50
 MAX_ROWS = 200_000
 
 
-def find_leaks(records: pl.DataFrame, kinds: schema.Kinds) -> list[Summary]:
+def find_leaks(records: pl.DataFrame, kinds: schema.Kinds) -> list[Leak]:
     categorical, numeric = kinds.categorical, kinds.numeric
     confirmed = records.drop_nulls(schema.FAULT_TYPE).tail(MAX_ROWS)
     still_open = records.filter(pl.col(schema.FAULT_TYPE).is_null())
@@ -24,13 +24,11 @@ def find_leaks(records: pl.DataFrame, kinds: schema.Kinds) -> list[Summary]:
             value = value.rank("min") * NUMBER_BANDS // pl.len()
         alone = _accuracy_alone(confirmed.select(value=value, type=schema.FAULT_TYPE))
         if alone - guessing >= GIVES_AWAY * (1 - guessing):
-            sign = f"alone it gives the fault type of {alone:.0%} of records"
-            leaks.append({"column": name, "sign": sign})
+            leaks.append(Leak(name, alone=alone))
         elif still_open.height >= MIN_OPEN:
             blank = [part[name].null_count() / part.height for part in (still_open, confirmed)]
             if blank[0] - blank[1] >= 0.7:
-                sign = f"it is blank in {blank[0]:.0%} of open faults, {blank[1]:.0%} of confirmed"
-                leaks.append({"column": name, "sign": sign})
+                leaks.append(Leak(name, blank=(blank[0], blank[1])))
     return leaks
 
 

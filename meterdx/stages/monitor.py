@@ -1,34 +1,51 @@
-"""Looks for family defects, drift and leaks, and scores earlier diagnoses."""
+"""Looks for family defects, drift, growing fault types and leaks."""
 
 import polars as pl
 
 from meterdx import schema
+from meterdx.delays import Delays
 from meterdx.diagnosis.track_record import track_record
-from meterdx.exports import write_table
+from meterdx.exports import is_not_a_fault, write_table
+from meterdx.monitoring.findings import Findings
 from meterdx.monitoring.leaks import find_leaks
 from meterdx.runs.results import Monitored, Screened
 from meterdx.runs.run import Run, stage
+from meterdx.system.storage import plain
 
 DEFECTS = "defects.csv"
 
 
-@stage(Monitored)
-def monitor(run: Run) -> Monitored:
+@stage(Findings)
+def findings(run: Run) -> Findings:
     # Imported here, so that SciPy's 40 MB are not held while the trainers run.
     from meterdx.monitoring.defects import find_defects
-    from meterdx.monitoring.drift import find_drift, find_growing
+    from meterdx.monitoring.drift import find_drift
+    from meterdx.monitoring.growing import find_growing
 
     records = run.table("records")
-    confirmed = records.drop_nulls(schema.FAULT_TYPE)
-    defects = find_defects(confirmed, run.kinds)
-    if defects["alerts"]:
-        write_table(pl.DataFrame(defects["alerts"]), run.folder / DEFECTS)
-    return Monitored(
-        {
-            "defects": defects,
-            "drift": find_drift(records, run.kinds),
-            "growing": find_growing(confirmed, run.get(Screened).screened_out),
-            "leaks": find_leaks(records, run.kinds),
-            "track_record": track_record(run.workspace, records),
-        }
+    labels = records[schema.FAULT_TYPE]
+    failures = records.filter(~is_not_a_fault(labels, run.settings.fault_types))
+    defects = find_defects(failures, run.kinds)
+    if defects.alerts:
+        write_table(
+            pl.DataFrame([each.row() for each in defects.alerts], infer_schema_length=None),
+            run.folder / DEFECTS,
+        )
+    delays = Delays.measure(records, labels.drop_nulls().unique().sort().to_list())
+    screened = run.get(Screened)
+    waits = delays.median_days() if delays else {}
+    return Findings(
+        defects,
+        find_drift(records, run.kinds, delays),
+        find_growing(records, screened.screened_out, delays),
+        find_leaks(records, run.kinds),
+        {name: days for name, days in waits.items() if name in screened.fault_types},
     )
+
+
+@stage(Monitored)
+def monitor(run: Run) -> Monitored:
+    found = plain(findings(run))
+    for leak in found["leaks"]:
+        leak["sign"] = "it all but gives the fault type"
+    return Monitored(found | {"track_record": track_record(run.workspace, run.table("records"))})

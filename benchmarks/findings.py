@@ -14,13 +14,15 @@ from benchmarks.compare import numbered, read_diagnoses, read_rows, run_meterdx
 from benchmarks.cost import print_markdown
 from benchmarks.fleets import write_fleet
 from meterdx import schema
-from meterdx.exports import read_export
+from meterdx.delays import Delays
+from meterdx.exports import kinds_of, read_export
 from meterdx.monitoring.defects import find_defects
 from meterdx.monitoring.drift import find_drift
+from meterdx.papers import PAPER_ROWS
 from meterdx.scoring import metrics
 from meterdx.scoring.decision import Rule
 from meterdx.settings import Diagnosis, Settings
-from meterdx.simulation.simulator import PAPER_ROWS, Fleet, simulate
+from meterdx.simulation.simulator import SLOW_LABORATORY, Fleet, simulate
 
 
 def on_the_future(seed, scratch, models):
@@ -49,6 +51,15 @@ def records_of(simulation):
     return rows.filter(pl.col("_status").is_in(["accepted", "open"]))
 
 
+def defects_in(records):
+    return find_defects(records, kinds_of(records.columns, Settings().columns)).alerts
+
+
+def drifts(records):
+    delays = Delays.measure(records, records[schema.FAULT_TYPE].drop_nulls().unique().to_list())
+    return bool(find_drift(records, kinds_of(records.columns, Settings().columns), delays).shifts)
+
+
 def on_the_fleet(seed):
     simulation = simulate(seed=seed)
     records = records_of(simulation)
@@ -56,22 +67,18 @@ def on_the_fleet(seed):
     planted = {(level, name.lower(), fault) for level, name, fault in simulation.defects.rows()}
     sizes = {name.lower(): count for name, count in confirmed["batch"].value_counts().rows()}
     findable = {each for each in planted if each[0] == "batch" and sizes.get(each[1], 0) >= 30}
-    alerts = {
-        (alert["level"], alert["name"].split(" / ")[-1].lower(), alert["fault_type"])
-        for alert in find_defects(confirmed)["alerts"]
-    }
-    sound = records_of(simulate(seed=seed, fleet=Fleet(defective_share=0)))
-    drifting = records_of(simulate(seed=seed, fleet=Fleet(drift=True)))
+    alerts = {(a.level, a.family[a.level].lower(), a.fault_type) for a in defects_in(records)}
+    sound = records_of(simulate(seed=seed, fleet=Fleet(defective_share=0, delays=SLOW_LABORATORY)))
     return {
         "planted defects in batches of 30 or more": len(findable),
         "of these, found": len(findable & alerts),
         "alerts": len(alerts),
         "false alerts": len(alerts - planted),
-        "alerts on fleets without defects": len(
-            find_defects(sound.drop_nulls(schema.FAULT_TYPE))["alerts"]
+        "alerts without defects, with a slow laboratory": len(defects_in(sound)),
+        "drifting fleets reported": drifts(
+            records_of(simulate(seed=seed, fleet=Fleet(drift=True)))
         ),
-        "drifting fleets reported": bool(find_drift(drifting)["shifts"]),
-        "steady fleets reported": bool(find_drift(records)["shifts"]),
+        "steady fleets reported": drifts(records),
     }
 
 

@@ -6,7 +6,7 @@ number of meters in service, no failure rate can be known.
 
 from dataclasses import asdict, dataclass
 from datetime import date
-from typing import cast
+from typing import cast, get_args
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from meterdx.features.sampling import evenly
 from meterdx.models.regression import Design, regress
 from meterdx.monitoring.episodes import find_episode
 from meterdx.monitoring.families import BATCH, MAKER, Families
-from meterdx.monitoring.findings import Defect, Defects
+from meterdx.monitoring.findings import Defect, Defects, Level
 from meterdx.scoring.probability import Array, softmax
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -35,9 +35,9 @@ MAX_FITTED = 200_000
 # of an effect that the first look found.
 RIDGE, UNKNOWN_BATCH, SOUND_BATCH, SUSPECT = 2.0, 4.0, 100.0, 0.2
 NO_EFFECT = 1e6
-# The newest verdicts lean to the types that are confirmed quickly. Over these many days, the
-# whole fleet's lean is allowed for, which needs no confirmation dates.
-LEAN_DAYS = (10, 45, 120)
+# The newest verdicts lean to the types that are confirmed quickly. Each of these periods, in
+# days, gets an effect of its own, which needs no confirmation dates.
+LEAN_DAYS = (7, 15, 30, 45, 60, 80, 120)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def find_defects(records: pl.DataFrame, kinds: schema.Kinds) -> Defects:
     if len(names) < 2:
         return Defects(families=0)
     records = records.sort(schema.FAULT_DATE, maintain_order=True)
-    families = {level: Families(records, level) for level in (BATCH, MAKER)}
+    families = {level: Families(records, level) for level in get_args(Level)}
     modelled = records[schema.FAULT_TYPE].is_in(names.implode()).fill_null(False)
     batch, maker = (each.numbers[modelled.to_numpy()] for each in families.values())
     known = records.filter(modelled)
@@ -81,10 +81,8 @@ def find_defects(records: pl.DataFrame, kinds: schema.Kinds) -> Defects:
 
     alerts = []
     days, is_open = known[schema.FAULT_DATE].to_numpy(), records[schema.FAULT_TYPE].is_null()
-    for level, numbers, test, chances in (
-        (BATCH, batch, batches, of_batches),
-        (MAKER, maker, makers, of_makers),
-    ):
+    looks = ((batch, batches, of_batches), (maker, makers, of_makers))
+    for level, (numbers, test, chances) in zip(families, looks, strict=True):
         everyone = families[level].numbers
         total, still_open = np.bincount(everyone), np.bincount(everyone, is_open.to_numpy())
         for family, fault in np.argwhere(test.found).tolist():
@@ -130,7 +128,7 @@ class _Expectation:
         cells = np.column_stack([batch, maker, x[:, : len(levels)].astype(int)])
         self._cells = (cells + np.cumsum(self._sizes) - self._sizes).astype(np.int32)
         days = records[schema.FAULT_DATE].to_physical().to_numpy()
-        lean = np.maximum(1 - (days.max() - days)[:, None] / np.array(LEAN_DAYS), 0)
+        lean = (days.max() - days)[:, None] < np.array(LEAN_DAYS)
         self._numbers = np.hstack([x[:, len(levels) :], lean], dtype=np.float32)
 
     def expected(self, batch_ridge: Array, maker_ridge: float) -> Array:

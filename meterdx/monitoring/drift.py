@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from meterdx import schema
 from meterdx.delays import Delays
 from meterdx.monitoring.findings import Drift, NewValues, Shift
-from meterdx.scoring.probability import Array
+from meterdx.scoring.probability import FLOOR, Array
 
 RECENT_DAYS = 30
 # A slow type shows only in a period that reaches back over its delay, up to this many days.
@@ -64,6 +64,8 @@ def find_drift(records: pl.DataFrame, kinds: schema.Kinds, delays: Delays | None
             sides = {True: f"above {median!s}", False: f"up to {median!s}"}
             columns[name] = (pl.col(name) > median).replace_strict(sides, default="(blank)")
     chance = FALSE_ALARM / (len(columns) + 1)
+    if delays and not recent[schema.FAULT_TYPE].has_nulls():
+        year, season = (_as_if_recent(each, recent, delays) for each in (year, season))
     shifts = []
     for name, value in columns.items():
         shifts += _shifts(name, value, (recent, year, season), start, chance)
@@ -94,6 +96,18 @@ def _periods(records: pl.DataFrame, start: date, last: date) -> tuple[pl.DataFra
     )
     season = earlier.filter(FAULT_DATE.is_between(start - YEAR, last - YEAR))
     return records.filter(start <= FAULT_DATE), earlier, season
+
+
+def _as_if_recent(earlier: pl.DataFrame, recent: pl.DataFrame, delays: Delays) -> pl.DataFrame:
+    """Exports without open faults lack the slow types' newest records, attributes and all.
+
+    So earlier records are thinned to the part of each type that could have shown by now.
+    """
+    shown = delays.confirmed_by(np.unique(delays.ages(recent))).mean(axis=0)
+    part = pl.col(schema.FAULT_TYPE).replace_strict(
+        delays.fault_types, shown / max(shown.max(), FLOOR)
+    )
+    return earlier.filter(pl.int_range(pl.len()).shuffle(0) < part * pl.len())
 
 
 def _shifts(

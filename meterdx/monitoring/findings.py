@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import ClassVar, Literal
 
-from meterdx.wording.notice import Notice, notice
+from meterdx.wording import Notice, column_title, notice
 
 Level = Literal["batch", "manufacturer"]
 
@@ -102,7 +102,7 @@ class Drift:
             notice(
                 "drift",
                 since=str(min(shift.since for shift in self.shifts)),
-                columns=list(dict.fromkeys(shift.column for shift in self.shifts)),
+                columns=[*map(column_title, dict.fromkeys(each.column for each in self.shifts))],
                 value=largest.value,
                 before=largest.before,
                 now=largest.now,

@@ -71,13 +71,17 @@ def test_an_old_batch_is_not_blamed_for_its_age():
 
 
 def test_a_new_batch_is_not_blamed_for_the_types_that_are_confirmed_first():
-    new = pl.lit(date(2026, 8, 15)) < DAY
-    export = with_batches().with_columns(
-        batch=pl.when(new & (pl.int_range(pl.len()) % 2 == 0))
-        .then(pl.lit("new"))
-        .otherwise("batch")
+    new = pl.lit(date(2026, 7, 15)) < DAY
+    export = (
+        with_batches()
+        .drop("communication_mode")
+        .with_columns(
+            batch=pl.when(new & (pl.int_range(pl.len()) % 2 == 0))
+            .then(pl.lit("new"))
+            .otherwise("batch")
+        )
     )
-    assert alerts_of(relabelled(export, new & (pl.col("fault_type") == "通信故障"), None)) == []
+    assert alerts_of(relabelled(export, new & (pl.col("fault_type") != "battery"), None)) == []
 
 
 def test_without_batches_the_family_is_manufacturer_and_quarter():

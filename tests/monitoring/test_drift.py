@@ -44,6 +44,14 @@ def test_a_slow_laboratory_is_no_drift(slow):
     assert drift_of(slow.drop_nulls("fault_type").drop("confirmed_date")).shifts
 
 
+def test_attributes_do_not_drift_because_a_slow_type_is_exported_late():
+    verdict = pl.col("fault_date") + pl.duration(days=(pl.col("fault_type") == "clock") * 60)
+    records = records_of(easy_export(4000)).with_columns(confirmed_date=verdict)
+    records = records.filter(verdict <= pl.col("fault_date").max())
+    assert drift_of(records).shifts == []
+    assert ("communication_mode", "4G") in risen(records.drop("confirmed_date"))
+
+
 @pytest.mark.parametrize("name", ["battery", "pulse sampling"])
 def test_a_real_rise_shows_through_the_delays(slow, name):
     """From October, a fifth of the faults are of one quick or one slow type."""

@@ -33,7 +33,7 @@ def test_a_planted_drift_is_reported_and_a_steady_fleet_is_quiet():
     assert drift_of(records_of(simulate(seed=32).export)).shifts == []
     drifting = records_of(simulate(seed=32, fleet=Fleet(drift=True)).export)
     assert ("fault_source", "test lab") in risen(drifting)
-    assert "fault_source" in words(drift_of(drifting).notices()[0])
+    assert "in fault source" in words(drift_of(drifting).notices()[0])
 
 
 def test_a_slow_laboratory_is_no_drift(slow):

@@ -1,18 +1,37 @@
-"""The champion as users meet it: an export in, a work list out."""
+"""The champion as users meet it: an export or a table in, a work list out."""
 
-from collections.abc import Iterator
+import os
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from meterdx import schema
 from meterdx.diagnosis.predictor import Predictor
+from meterdx.diagnosis.queue import newest_queue
+from meterdx.diagnosis.tables import as_frame
 from meterdx.diagnosis.track_record import keep
-from meterdx.diagnosis.worklist import expected_counts, work_list
-from meterdx.exports import check_table_path, find_exports, kinds_of, read_export, write_table
+from meterdx.diagnosis.waiting import Waiting
+from meterdx.diagnosis.worklist import Lister
+from meterdx.exports import Export, check_table_path, find_exports, read_export
+from meterdx.exports.headers import Wanted, wanted_columns
+from meterdx.exports.verdicts import STATUS
 from meterdx.runs.releases import Releases
-from meterdx.runs.run import Summary
-from meterdx.settings import load_settings
+from meterdx.runs.run import Run, Summary
+from meterdx.settings import Settings, load_settings
+from meterdx.wording import Notice, notice, words
 from meterdx.workspace import Workspace
+
+FEATURES = ("categorical", "numeric", "text")
+
+
+@dataclass(frozen=True)
+class Listed:
+    table: pl.DataFrame
+    # Which rows are open faults: only their diagnoses go to the track record.
+    still_open: pl.Series
+    headers: dict[str, str]
 
 
 class Champion:
@@ -21,66 +40,107 @@ class Champion:
     def __init__(self, workspace: Path | str, config: Path | str | None = None) -> None:
         self.workspace = Workspace.open(workspace)
         run = Releases.load(self.workspace).run()
-        self._predictor = Predictor(run)
+        predictor = Predictor(run)
         self.id = run.id
-        self.kind: str = self._predictor.card.kind
-        self.fault_types = self._predictor.fault_types
-        self.card = self._predictor.card
-        features = run.settings.columns.model_dump(include={"categorical", "numeric"})
-        settings = load_settings(Path(config) if config else None, defaults=run.settings)
-        self._settings = settings.changed({"columns": features})
+        self.card = predictor.card
+        self.kind: str = self.card.kind
+        newest, queue = newest_queue(self.workspace, run.id) or (run, None)
+        self.settings = _settings(run, newest, Path(config) if config else None)
+        self._lister = Lister(predictor, self.settings, queue.fault_types if queue else ())
+        self.fault_types = self._lister.fault_types
+        self._waiting = Waiting.load(newest) if queue and queue.by_waiting else None
+        self.required = [schema.FAULT_DATE, *self.card.columns]
 
-    def diagnose(
-        self, source: pl.DataFrame | Path | str, *, reasons: bool | None = None
-    ) -> pl.DataFrame:
-        """One row for each row of a frame or an export, in the same order.
+    def diagnose(self, source: Any, *, reasons: bool | None = None) -> pl.DataFrame:
+        """One row for each row of the source, in the same order.
 
+        The source is the path of an export, a Polars, pandas or Arrow table, or a list of dicts.
         Reasons take about 30 times as long as the rest. By default, only tables of up to 50,000
         rows get them.
         """
-        return pl.concat((table for _, table in self._tables(source, reasons)), how="diagonal")
+        return self.work_list(self.read(source), reasons=reasons).table
 
     def write_work_list(
         self, export: Path, output: Path, *, reasons: bool | None = None
     ) -> Summary:
         """Diagnose an export into a file, and keep its open faults for the track record."""
         check_table_path(output, inputs=find_exports([export]))
-        parts = list(self._tables(export, reasons))
-        table = pl.concat((table for _, table in parts), how="diagonal")
-        write_table(table, output)
-        notes = []
+        listed = self.work_list(self.read(export), reasons=reasons)
+        table, notices = listed.table, self.notices()
+        self._lister.write(table, output, listed.headers)
         try:
-            keep(self.workspace, self.id, table.filter(pl.concat(each for each, _ in parts)))
+            keep(self.workspace, self.id, table.filter(listed.still_open))
         except OSError as error:
-            notes.append(f"The diagnoses were not kept for the track record: {error}")
+            notices.append(notice("list-not-kept", cause=str(error)))
         if reasons is None and table["reasons"].has_nulls():
-            notes.append("Reasons are left out of so long a list, unless you give --reasons.")
-        if not self.card.beats_baseline:
-            notes.append("This champion did no better than the fault types' shares alone.")
-        if self.card.simulated:
-            notes.append("This champion learned from simulated data.")
+            notices.append(notice("list-without-reasons"))
+        stock, no_fault = self._lister.expected(table)
         return {
             "champion": self.id,
             "rows": table.height,
             "output": str(output),
-            "expected_faults": expected_counts(table),
-            "notes": notes,
+            "expected_faults": stock,
+            "expected_no_fault": no_fault,
+            "notes": [words(each, self.settings.language) for each in notices],
         }
 
-    def _tables(
-        self, source: pl.DataFrame | Path | str, reasons: bool | None
-    ) -> Iterator[tuple[pl.Series, pl.DataFrame]]:
-        """Per file: which rows are open faults, and its work list."""
-        sources = [source] if isinstance(source, pl.DataFrame) else find_exports([Path(source)])
-        for each in sources:
-            export = read_export(each, self._settings, diagnosing=True, required=self.card.columns)
-            table = work_list(
-                self._predictor,
-                export.rows,
-                kinds=kinds_of(export.rows.columns, self._settings.columns),
-                written=export.written,
-                headers=export.headers,
-                actions=self._settings.actions,
+    def notices(self) -> list[Notice]:
+        """What holds for every list of this champion."""
+        doubts = {
+            "list-no-signal": not self.card.beats_baseline,
+            "list-simulated": self.card.simulated,
+        }
+        return [notice(code) for code, holds in doubts.items() if holds]
+
+    def columns(self) -> list[Wanted]:
+        """The columns that shape its work lists. Those in `required` must be there."""
+        shown = (schema.ASSET, schema.TICKET, *self.required)
+        wanted = wanted_columns(self.settings.columns)
+        return [each for each in wanted if each.name in shown or each.kind == "kept"]
+
+    def read(self, source: Any) -> list[Export]:
+        parts: list[Any]
+        if isinstance(source, str | os.PathLike):
+            parts = find_exports([Path(source)])
+        elif isinstance(source, list | tuple) and not source:
+            parts = [as_frame({each.header or each.name: [] for each in self.columns()})]
+        else:
+            parts = [as_frame(source)]
+        return [
+            read_export(each, self.settings, diagnosing=True, required=self.required)
+            for each in parts
+        ]
+
+    def work_list(self, exports: list[Export], *, reasons: bool | None = None) -> Listed:
+        waiting = self._waiting
+        tables = [
+            self._lister.work_list(
+                each.rows,
+                each.written,
+                each.headers,
+                waited=(waiting.delays, waiting.days(each.rows)) if waiting else None,
                 reasons=reasons,
             )
-            yield export.rows["_status"] == "open", table
+            for each in exports
+        ]
+        return Listed(
+            pl.concat(tables, how="diagonal"),
+            pl.concat(each.rows[STATUS] == "open" for each in exports),
+            {name: header for each in exports for name, header in each.headers.items()},
+        )
+
+
+def _settings(champion: Run, newest: Run, config: Path | None) -> Settings:
+    """The champion's own features, with the wording of the newest run's work list."""
+    trained = champion.settings
+    wording = {
+        name: getattr(newest.settings, name) for name in ("language", "actions", "fault_types")
+    }
+    columns = trained.columns.model_copy(update={"keep": newest.settings.columns.keep})
+    # Without features for now: today's settings may list one of them under another kind.
+    bare = columns.model_copy(update=dict.fromkeys(FEATURES, ()))
+    settings = load_settings(config, trained.model_copy(update=wording | {"columns": bare}))
+    features = trained.columns.model_dump(include={*FEATURES})
+    used = [name for names in features.values() for name in names or ()]
+    kept = [name for name in settings.columns.keep if name not in used]
+    return settings.changed({"columns": features | {"keep": kept}})

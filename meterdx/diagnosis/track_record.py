@@ -1,45 +1,84 @@
-"""Keeps what was said about each open fault, and scores it once the fault is confirmed."""
+"""Keeps what was said about each open fault, and scores it once the fault is confirmed.
+
+Whoever diagnoses leaves it aside, without the workspace's lock. A run gathers it into the ledger.
+"""
 
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 import polars as pl
+from filelock import FileLock
 
-from meterdx import schema
+from meterdx.diagnosis.faults import CASE, HELD, METER, find, keys_of, once_each
+from meterdx.diagnosis.queue import TrackRecord, Week
 from meterdx.diagnosis.worklist import SEPARATOR
-from meterdx.exports import fold
-from meterdx.exports.assets import identity
-from meterdx.runs.run import Summary
-from meterdx.system.storage import replacing
+from meterdx.errors import DamagedError
+from meterdx.exports import fold, rename_types
+from meterdx.runs.run import Run, Summary
+from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, TICKET
+from meterdx.settings import FaultTypes
+from meterdx.system.storage import plain, replacing
 from meterdx.workspace import Workspace
 
-KEY = ["asset", schema.FAULT_DATE]
-SAID = ["diagnosis", "diagnosis_probability", "candidates"]
-LEDGER = "diagnoses.parquet"
+FOLDER, LEDGER, JOURNAL = "diagnoses", "diagnoses.parquet", "journal.jsonl"
+JOURNAL_BYTES = 4_000_000
+SAID = pl.Schema(
+    {
+        FAULT_DATE: pl.Date,
+        "diagnosis": pl.String,
+        "diagnosis_probability": pl.Float64,
+        "candidates": pl.String,
+        "said": pl.Datetime("us", "UTC"),
+        "champion": pl.String,
+    }
+)
+KEPT = pl.Schema({METER: pl.String, CASE: pl.String, **SAID})
+JOTTED = pl.Schema({ASSET: pl.String, TICKET: pl.String, **SAID})
+REMEDY = "Restore it from a backup, or delete it and do without the diagnoses that it held."
 
 
 def keep(workspace: Workspace, champion: str, work_list: pl.DataFrame) -> None:
-    """Put diagnoses aside in a file of their own, so that this needs no lock."""
-    said = _keyed(work_list).select(*KEY, *SAID, said=datetime.now(UTC), champion=pl.lit(champion))
-    if said.height:
-        with replacing(workspace.root / "diagnoses" / f"new-{uuid.uuid4().hex}.parquet") as draft:
-            said.write_parquet(draft)
+    """Put a list's diagnoses in a file of their own."""
+    _put_aside(workspace.root / FOLDER, _stamped(work_list, champion))
+
+
+def jot(workspace: Workspace, champion: str, work_list: pl.DataFrame) -> None:
+    """As `keep`, for a few diagnoses at a time: they share a journal."""
+    folder = workspace.root / FOLDER
+    folder.mkdir(exist_ok=True)
+    lines = _stamped(work_list, champion).write_ndjson().encode()
+    with _journal_lock(folder):
+        with (folder / JOURNAL).open("ab") as journal:
+            # A power cut may have left the last line without its end.
+            journal.write(b"\n" + lines)
+            full = journal.tell() > JOURNAL_BYTES
+        if full:
+            _empty_journal(folder)
 
 
 def track_record(workspace: Workspace, records: pl.DataFrame) -> Summary:
-    """How the first diagnosis of each fault turned out, by the week in which it was given."""
+    return dict(plain(score(workspace, records, FaultTypes())))
+
+
+def score(workspace: Workspace, records: pl.DataFrame, fault_types: FaultTypes) -> TrackRecord:
+    """How the first diagnosis of each fault turned out. The caller holds the workspace's lock."""
     ledger = _gather(workspace)
-    if ledger is None:
-        return {"kept": 0, "confirmed": 0, "weeks": []}
-    dated = records.filter(pl.col(schema.FAULT_DATE).is_in(ledger[schema.FAULT_DATE].implode()))
-    # Where one asset has several faults on one day, none can be told from another.
-    confirmed = _keyed(dated).unique(KEY, keep="none").drop_nulls(schema.FAULT_TYPE)
-    met = ledger.join(confirmed.select(*KEY, schema.FAULT_TYPE), KEY)
-    truth = fold(met[schema.FAULT_TYPE])
+    met = _with_outcomes(ledger, records).drop_nulls(FAULT_TYPE).unique(HELD, keep="first")
+    if met.is_empty():
+        return TrackRecord(ledger.height)
+
+    def today(names: pl.Series) -> pl.Series:
+        return fold(rename_types(names, fault_types))
+
+    truth = fold(met[FAULT_TYPE])
+    candidates = met["candidates"].str.split(SEPARATOR)
+    offered = candidates.explode().unique()
+    renamed = candidates.list.eval(pl.element().replace_strict(offered, today(offered)))
     met = met.with_columns(
-        right=fold(met["diagnosis"]) == truth,
-        covered=fold(met["candidates"]).str.split(SEPARATOR).list.contains(truth),
+        right=today(met["diagnosis"]).eq_missing(truth), covered=renamed.list.contains(truth)
     )
     scores = {
         "confirmed": pl.len(),
@@ -48,39 +87,83 @@ def track_record(workspace: Workspace, records: pl.DataFrame) -> Summary:
         "coverage": pl.col("covered").mean(),
     }
     week = pl.col("said").dt.truncate("1w").dt.date().cast(pl.String).alias("week")
-    weeks = met.group_by(week).agg(**scores).sort("week")
-    return {"kept": ledger.height, **met.select(**scores).row(0, named=True)} | {
-        "weeks": weeks.to_dicts()
-    }
+    weeks = [Week(**each) for each in met.group_by(week).agg(**scores).sort("week").to_dicts()]
+    return TrackRecord(ledger.height, **met.select(**scores).row(0, named=True), weeks=weeks)
 
 
-def _keyed(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(asset=identity(frame[schema.ASSET])).drop_nulls(KEY)
+def _stamped(work_list: pl.DataFrame, champion: str) -> pl.DataFrame:
+    columns = [name for name in JOTTED if name in work_list]
+    return work_list.select(*columns, said=datetime.now(UTC), champion=pl.lit(champion))
 
 
-def _gather(workspace: Workspace) -> pl.DataFrame | None:
-    """Move the new diagnoses into the ledger. The caller holds the workspace's lock."""
-    path = workspace.root / "diagnoses" / LEDGER
-    new = sorted(path.parent.glob("new-*.parquet"))
-    parts = [pl.read_parquet(path, glob=False)] if path.exists() else []
-    parts += [_still_open(workspace, file) for file in new]
-    if not parts:
-        return None
-    ledger = pl.concat(parts).sort("said", maintain_order=True).unique(KEY, keep="first")
-    if new:
+def _put_aside(folder: Path, stamped: pl.DataFrame) -> None:
+    said = stamped.with_columns(keys_of(stamped)).select(KEPT.names())
+    if said.height:
+        with replacing(folder / f"new-{uuid.uuid4().hex}.parquet") as draft:
+            said.write_parquet(draft)
+
+
+def _journal_lock(folder: Path) -> FileLock:
+    return FileLock(folder / "journal.lock")
+
+
+def _empty_journal(folder: Path) -> None:
+    whole = []
+    for line in (folder / JOURNAL).read_bytes().split(b"\n"):
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            whole.append(msgspec.json.decode(line, type=dict))
+    texts = JOTTED | {FAULT_DATE: pl.String, "said": pl.String}
+    stamped = pl.DataFrame(whole, schema=texts).with_columns(
+        pl.col(FAULT_DATE).str.to_date("%Y-%m-%d"),
+        pl.col("said").str.to_datetime("%+", time_zone="UTC"),
+    )
+    _put_aside(folder, stamped.unique([ASSET, TICKET, FAULT_DATE], keep="first"))
+    (folder / JOURNAL).unlink()
+
+
+def _gather(workspace: Workspace) -> pl.DataFrame:
+    """Move the new diagnoses into the ledger, oldest first."""
+    folder = workspace.root / FOLDER
+    if (folder / JOURNAL).exists():
+        with _journal_lock(folder), suppress(FileNotFoundError):
+            _empty_journal(folder)
+    path, files = folder / LEDGER, sorted(folder.glob("new-*.parquet"))
+    ledger = _read(path) if path.exists() else KEPT.to_frame()
+    if files:
+        new = pl.concat(map(_read, files)).partition_by("champion")
+        ledger = pl.concat([ledger, *(_unanswered(workspace, said) for said in new)])
+        ledger = once_each(ledger.sort("said", maintain_order=True))
         with replacing(path) as draft:
             ledger.write_parquet(draft)
-        for file in new:
+        for file in files:
             file.unlink()
     return ledger
 
 
-def _still_open(workspace: Workspace, file: Path) -> pl.DataFrame:
+def _read(path: Path) -> pl.DataFrame:
+    try:
+        said = pl.read_parquet(path, glob=False)
+        # Format 1 knew no tickets.
+        return said.match_to_schema(KEPT, missing_columns={CASE: "insert"})
+    except pl.exceptions.PolarsError as error:
+        raise DamagedError(path, str(error).partition("\n")[0], REMEDY) from None
+
+
+def _unanswered(workspace: Workspace, said: pl.DataFrame) -> pl.DataFrame:
     """Leave out faults whose answer the champion had already learned."""
-    said = pl.read_parquet(file, glob=False)
-    learned = workspace.runs / said["champion"][0] / "records.parquet"
-    if not learned.exists():
+    champion = Run(workspace.runs / said["champion"][0])
+    if not champion.records.exists():
         return said
-    known = pl.scan_parquet(learned, glob=False).drop_nulls(schema.FAULT_TYPE)
-    known = known.filter(pl.col(schema.FAULT_DATE).is_in(said[schema.FAULT_DATE].implode()))
-    return said.join(_keyed(known.select(schema.ASSET, schema.FAULT_DATE).collect()), KEY, "anti")
+    learned = champion.table("records")
+    return _with_outcomes(said, learned).filter(pl.col(FAULT_TYPE).is_null()).select(KEPT.names())
+
+
+def _with_outcomes(said: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    """Add each fault's position among the records that could be it, and its fault type."""
+    near = pl.col(FAULT_DATE).is_in(said[FAULT_DATE].unique().implode())
+    if TICKET in records and said[CASE].count():
+        near |= pl.col(TICKET).is_not_null()
+    records = records.select(c for c in (ASSET, TICKET, FAULT_DATE, FAULT_TYPE) if c in records)
+    records = records.filter(near)
+    held = find(said, keys_of(records))
+    return said.with_columns(held.alias(HELD), records[FAULT_TYPE].gather(held))

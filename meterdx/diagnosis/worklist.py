@@ -1,110 +1,121 @@
 """The table that a crew works from: one row per record, with its diagnosis and why."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
 from meterdx import schema
+from meterdx.delays import Delays
 from meterdx.diagnosis import reasons as reasoning
+from meterdx.diagnosis.naming import Naming
+from meterdx.diagnosis.notes import Note, about_the_rows, in_words
 from meterdx.diagnosis.predictor import Predictor
-from meterdx.exports import fold
+from meterdx.diagnosis.stock import PROBABILITY, expected_counts, stock
+from meterdx.diagnosis.workbook import write_workbook
+from meterdx.exports import fold, kinds_of, write_table
 from meterdx.scoring.probability import Array, of_types
+from meterdx.settings import Settings
 
-PROBABILITY = "p_"
 SEPARATOR = " | "
 MAX_ROWS_WITH_REASONS = 50_000
 DECIMALS = 8
+CELLS_AT_ONCE = 1_000_000
 
 
-def work_list(
-    predictor: Predictor,
-    records: pl.DataFrame,
-    *,
-    kinds: schema.Kinds,
-    written: pl.DataFrame,
-    headers: dict[str, str],
-    actions: dict[str, str],
-    reasons: bool | None = None,
-) -> pl.DataFrame:
-    """`written` holds the records' cells as the export had them, and `headers` its column names."""
-    probabilities = predictor.probabilities(records)
-    types = pl.Series(predictor.fault_types)
-    diagnoses = predictor.rule.diagnose(probabilities)
-    table = {
-        schema.ASSET: records[schema.ASSET],
-        "diagnosis": types.gather(diagnoses),
-        "diagnosis_probability": pl.Series(of_types(probabilities, diagnoses).round(3)),
-        "most_probable": types.gather(probabilities.argmax(axis=1)),
-        "candidates": _candidates(predictor, probabilities),
-    }
-    if actions:
-        by_type = dict(zip(fold(pl.Series(list(actions))), actions.values(), strict=True))
-        table["action"] = pl.Series([by_type.get(t) for t in fold(types)], dtype=pl.String)[
-            diagnoses
-        ]
-    table["reasons"] = pl.repeat(None, records.height, dtype=pl.String, eager=True)
-    if records.height and (records.height <= MAX_ROWS_WITH_REASONS if reasons is None else reasons):
-        weights = reasoning.weigh(predictor, records, probabilities)
-        table["reasons"] = reasoning.put_in_words(weights, records, written, headers)
-    table["note"] = _notes(predictor, records, written, headers, table)
+class Lister:
+    """Makes work lists with one model. `known` are today's spellings of the fault types."""
 
-    table |= {name: records[name] for name in (schema.FAULT_DATE, schema.OPERATION_DATE)}
-    categorical, numeric = kinds.categorical, kinds.numeric
-    for name in (*categorical, *numeric):
-        # A user's column must not pass for one of ours.
-        clash = name in table or name.startswith(PROBABILITY)
-        table[f"export_{name}" if clash else name] = (records if name in numeric else written)[name]
-    for name, column in zip(types, probabilities.T, strict=True):
-        table[PROBABILITY + name] = pl.Series(column.round(DECIMALS))
-    return pl.DataFrame(table)
+    def __init__(self, predictor: Predictor, settings: Settings, known: Sequence[str]) -> None:
+        self._predictor, self._settings = predictor, settings
+        self._naming = Naming(predictor.card, settings.fault_types, known)
+        self.fault_types = self._naming.names
+        self._types = pl.Series(self.fault_types)
+        listed = fold(pl.Series(list(settings.actions), dtype=pl.String))
+        actions = dict(zip(listed, settings.actions.values(), strict=True))
+        self._actions = pl.Series([actions.get(t) for t in fold(self._types)], dtype=pl.String)
 
+    def work_list(
+        self,
+        records: pl.DataFrame,
+        written: pl.DataFrame,
+        headers: dict[str, str],
+        *,
+        waited: tuple[Delays, Array] | None = None,
+        reasons: bool | None = None,
+    ) -> pl.DataFrame:
+        """`written` holds the records' cells as the export had them, and `headers` its column
+        names. `waited` has the days for which each fault is known to have been open."""
+        rule, language = self._naming.rule, self._settings.language
+        learned = self._predictor.probabilities(records)
+        probabilities = self._naming.merged(learned)
+        diagnoses = rule.diagnose(probabilities)
+        notes = list(about_the_rows(self._predictor.encoder, records, written, language))
+        if waited:
+            delays, days = waited
+            probabilities = delays.given_open(probabilities, days)
+            at_first, diagnoses = diagnoses, rule.diagnose(probabilities)
+            whole_days = pl.Series(days).cast(pl.Int32, strict=False)
+            notes.append(Note(pl.Series(diagnoses != at_first), "long-open", value=whole_days))
+        likeliest = probabilities.argmax(axis=1)
+        notes.append(Note(pl.Series(diagnoses != likeliest), "rarer-type"))
 
-def expected_counts(table: pl.DataFrame) -> dict[str, float]:
-    """How many of each fault type the list probably holds, most first. This is what to stock."""
-    sums = {
-        column.name.removeprefix(PROBABILITY): round(float(column.sum()), 1)
-        for column in table
-        if column.name.startswith(PROBABILITY)
-    }
-    return dict(sorted(sums.items(), key=lambda item: -item[1]))
+        table = {name: records[name] for name in (schema.ASSET, schema.TICKET) if name in records}
+        table |= {
+            "diagnosis": self._types.gather(diagnoses),
+            "diagnosis_probability": pl.Series(of_types(probabilities, diagnoses).round(3)),
+            "most_probable": self._types.gather(likeliest),
+            "candidates": self._candidates(probabilities),
+        }
+        if self._settings.actions:
+            table["action"] = self._actions.gather(diagnoses)
+        table["reasons"] = self._types.clear(records.height)
+        if records.height and (
+            len(records) <= MAX_ROWS_WITH_REASONS if reasons is None else reasons
+        ):
+            weights = reasoning.weigh(self._predictor, records, learned)
+            table["reasons"] = reasoning.put_in_words(weights, records, written, headers)
+        table["note"] = in_words(notes, records.height, headers, language)
 
+        table |= {name: records[name] for name in (schema.FAULT_DATE, schema.OPERATION_DATE)}
+        kinds = kinds_of(records.columns, self._settings.columns)
+        for name in (*kinds.features, *kinds.kept):
+            # A user's column must not pass for one of ours.
+            clash = name in table or name.startswith(PROBABILITY)
+            source = written if name in kinds.categorical else records
+            table[f"export_{name}" if clash else name] = source[name]
+        for name, column in zip(self.fault_types, probabilities.T, strict=True):
+            table[PROBABILITY + name] = pl.Series(column.round(DECIMALS))
+        return pl.DataFrame(table)
 
-def _candidates(predictor: Predictor, probabilities: Array) -> pl.Series:
-    """The candidate types, likeliest first."""
-    names = pl.Series([*predictor.fault_types, None])
-    parts = [pl.Series([], dtype=pl.String)]
-    for chunk in np.array_split(probabilities, len(probabilities) // 100_000 + 1):
-        order = np.argsort(-chunk, axis=1, kind="stable")
-        chosen = np.take_along_axis(predictor.rule.candidates(chunk), order, axis=1)
-        places = [names.gather(place) for place in np.where(chosen, order, len(names) - 1).T]
-        joined = pl.concat_str(places, separator=SEPARATOR, ignore_nulls=True)
-        parts.append(pl.select(joined).to_series())
-    return pl.concat(part.alias("candidates") for part in parts)
+    def expected(self, table: pl.DataFrame) -> tuple[dict[str, float], float]:
+        """How many of each fault to stock for, and how many meters will prove sound."""
+        parts = stock(table, self._settings.fault_types)
+        sound = sum(count for name, count in expected_counts(table).items() if name not in parts)
+        return parts, round(sound, 1)
 
+    def write(self, table: pl.DataFrame, path: Path, headers: dict[str, str]) -> None:
+        if path.suffix.lower() != ".xlsx":
+            write_table(table, path)
+            return
+        write_workbook(
+            table,
+            path,
+            settings=self._settings,
+            headers=headers,
+            kinds=kinds_of(table.columns, self._settings.columns),
+            simulated=self._predictor.card.simulated,
+        )
 
-def _notes(
-    predictor: Predictor,
-    records: pl.DataFrame,
-    written: pl.DataFrame,
-    headers: dict[str, str],
-    table: dict[str, pl.Series],
-) -> pl.Series:
-    def say(where: pl.Series, *words: str | pl.Series) -> pl.Expr:
-        return pl.when(where).then(pl.concat_str([pl.lit(each) for each in words]))
-
-    notes = []
-    if "_reason" in records.columns:
-        notes.append(pl.lit("Check this row: ") + pl.lit(records["_reason"]) + ".")
-    for name in predictor.encoder.categorical:
-        unseen = predictor.encoder.unseen(records, name)
-        if unseen.any():
-            header = headers.get(name, name)
-            notes.append(say(unseen, f"{header} '", written[name], "' is new to the model."))
-    for name in (*predictor.encoder.numeric, schema.OPERATION_DATE):
-        text = written[name].cast(pl.String).str.strip_chars()
-        unread = records[name].is_null() & text.str.contains(r"\d").fill_null(False)
-        if unread.any():
-            notes.append(say(unread, f"{headers.get(name, name)} '", text, "' could not be read."))
-    rarer = table["diagnosis"] != table["most_probable"]
-    notes.append(say(rarer, "A rarer type than the most probable, but likely enough to check."))
-    joined = pl.concat_str(notes, separator=" ", ignore_nulls=True)
-    return pl.select(joined.replace("", None)).to_series()
+    def _candidates(self, probabilities: Array) -> pl.Series:
+        """The candidate types, likeliest first."""
+        names, parts = pl.Series([*self.fault_types, None]), [self._types.clear()]
+        rows = CELLS_AT_ONCE // len(names)
+        for start in range(0, len(probabilities), rows):
+            chunk = probabilities[start : start + rows]
+            order = np.argsort(-chunk, axis=1, kind="stable")
+            chosen = np.take_along_axis(self._naming.rule.candidates(chunk), order, axis=1)
+            places = names.gather(np.where(chosen, order, len(names) - 1).ravel())
+            parts.append(places.reshape(chunk.shape).arr.join(SEPARATOR))
+        return pl.concat(parts)

@@ -1,50 +1,70 @@
-"""Diagnoses the history's open faults with the champion, and writes the work list."""
+"""Diagnoses the history's open faults with the champion, and scores its earlier diagnoses."""
 
 import polars as pl
 
 from meterdx import schema
+from meterdx.delays import Delays
 from meterdx.diagnosis import reasons
+from meterdx.diagnosis.faults import keys_of
 from meterdx.diagnosis.predictor import Predictor
-from meterdx.diagnosis.track_record import keep
-from meterdx.diagnosis.worklist import expected_counts, work_list
-from meterdx.exports import write_table
-from meterdx.exports.writing import EXCEL_ROWS
+from meterdx.diagnosis.queue import WORK_LIST, Diagnosed
+from meterdx.diagnosis.track_record import keep, score
+from meterdx.diagnosis.waiting import Waiting
+from meterdx.diagnosis.worklist import Lister
+from meterdx.exports.sheets import EXCEL_ROWS
 from meterdx.runs.releases import Releases
-from meterdx.runs.results import Diagnosed
 from meterdx.runs.run import Run, stage
 
-WORK_LIST = "work-list"
+__all__ = ["WORK_LIST", "diagnose"]
+
 # What matters to the champion is measured on this many of the newest records.
 IMPORTANCE_ROWS = 300
 
 
 @stage(Diagnosed)
 def diagnose(run: Run) -> Diagnosed:
-    workspace = run.workspace
+    workspace, settings = run.workspace, run.settings
     champion = Releases.load(workspace).run()
     predictor = Predictor(champion)
     records = run.table("records").sort(schema.FAULT_DATE, maintain_order=True)
     still_open = records.filter(pl.col(schema.FAULT_TYPE).is_null())
     if lost := [name for name in predictor.card.columns if name not in records.columns]:
-        return Diagnosed(champion.id, still_open.height, lost_columns=lost)
+        record = score(workspace, records, settings.fault_types)
+        return Diagnosed(champion.id, still_open.height, lost_columns=lost, track_record=record)
 
-    headers = run.manifest.exports[-1].headers
-    table = work_list(
-        predictor,
-        still_open,
-        kinds=run.kinds,
-        written=still_open,
-        headers=headers,
-        actions=run.settings.actions,
-    )
+    known = records[schema.FAULT_TYPE].drop_nulls().unique().sort().to_list()
+    lister = Lister(predictor, settings, known)
+    # Learned afresh, since the champion may be older than these records.
+    delays = Delays.fit(records, lister.fault_types)
+    if delays:
+        Waiting(delays, keys_of(still_open)).save(run)
+    # A laboratory's export may have only a ticket and a fault type.
+    headers = {name: own for each in run.manifest.exports for name, own in each.headers.items()}
+    waited = (delays, delays.ages(still_open)) if delays else None
+    table = lister.work_list(still_open, still_open, headers, waited=waited)
     files = [f"{WORK_LIST}.csv", *[f"{WORK_LIST}.xlsx"] * (table.height <= EXCEL_ROWS)]
     for name in files:
-        write_table(table, run.folder / name)
+        lister.write(table, run.folder / name, headers)
     keep(workspace, champion.id, table)
 
-    newest = records.tail(IMPORTANCE_ROWS)
-    weights = reasons.weigh(predictor, newest, predictor.probabilities(newest))
+    stock, no_fault = lister.expected(table)
+    return Diagnosed(
+        champion.id,
+        still_open.height,
+        files,
+        stock,
+        no_fault,
+        lister.fault_types,
+        by_waiting=bool(delays),
+        importance=_importance(predictor, records.tail(IMPORTANCE_ROWS), headers),
+        track_record=score(workspace, records, settings.fault_types),
+    )
+
+
+def _importance(
+    predictor: Predictor, records: pl.DataFrame, headers: dict[str, str]
+) -> dict[str, float]:
+    weights = reasons.weigh(predictor, records, predictor.probabilities(records))
     means = weights.select(pl.all().abs().mean()).row(0, named=True)
     ranked = sorted(means, key=lambda name: -means[name])
-    importance = {reasons.label(name, headers): means[name] for name in ranked}
-    return Diagnosed(champion.id, still_open.height, files, expected_counts(table), importance)
+    return {reasons.label(name, headers): means[name] for name in ranked}

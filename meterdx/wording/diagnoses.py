@@ -3,11 +3,7 @@
 from meterdx.wording.notice import N_
 
 SENTENCES = {
-    "row-ragged": N_("Check this row: the row has the wrong number of cells."),
-    "row-undated": N_("Check this row: the fault date is missing."),
-    "row-date-unreadable": N_("Check this row: the fault date is unreadable."),
-    "row-in-future": N_("Check this row: the fault date is in the future."),
-    "row-before-service": N_("Check this row: the fault date is before the service date."),
+    "check-row": N_("Check this row: {value}."),
     "value-new": N_("{column} '{value}' is new to the model."),
     "value-unreadable": N_("{column} '{value}' could not be read."),
     "rarer-type": N_("A rarer type than the most probable, but likely enough to check."),

@@ -3,17 +3,8 @@ import polars as pl
 import pytest
 
 import meterdx
-from meterdx.diagnosis.worklist import expected_counts
-from tests import pipeline
+from meterdx.diagnosis.stock import expected_counts
 from tests.fleet import TYPES, easy_export, opened
-
-
-@pytest.fixture(scope="module")
-def champion(tmp_path_factory):
-    root = tmp_path_factory.mktemp("champion")
-    settings = pipeline.settings_with("trees", actions={"BATTERY": "Bring a battery"})
-    pipeline.completed(root, easy_export(800), settings)
-    return meterdx.load(root)
 
 
 def test_each_row_has_its_diagnosis_candidates_reasons_and_action(champion):
@@ -68,6 +59,44 @@ def test_users_text_stays_text_in_the_workbook(champion, tmp_path):
     first = {name.value: cell for name, cell in zip(header, rows[0], strict=True)}
     assert (first["manufacturer"].value, first["manufacturer"].data_type) == ("=1+1", "s")
     assert first["asset_number"].value == "0000000000000000000001"
-    assert "p_通信故障" in first
     with pytest.raises(meterdx.InputError, match="one of the exports"):
         champion.write_work_list(tmp_path / "in.csv", tmp_path / "in.csv")
+
+
+def with_settings(champion, tmp_path, text):
+    (tmp_path / "meterdx.toml").write_text(text, encoding="utf-8")
+    return meterdx.load(champion.workspace.root, tmp_path / "meterdx.toml")
+
+
+def test_an_older_champions_types_are_renamed_and_merged(champion, tmp_path):
+    names = '[fault_types.names]\nbattery = "power"\nCLOCK = "power"\n[actions]\npower = "Go"'
+    export = opened(easy_export(60, seed=1))
+    before, after = (
+        champion.diagnose(export),
+        with_settings(champion, tmp_path, names).diagnose(export),
+    )
+    assert {*after.select("^p_.*$").columns} == {"p_power", "p_通信故障"}
+    assert (after["p_power"] - before["p_battery"] - before["p_clock"]).abs().max() < 1e-6
+    renamed = before["diagnosis"].replace({"battery": "power", "clock": "power"})
+    assert after["diagnosis"].equals(renamed)
+    assert after["action"].is_not_null().equals(renamed == "power")
+    assert after["reasons"].equals(before["reasons"])
+
+
+def test_a_type_that_now_means_open_is_never_given(champion, tmp_path):
+    table = with_settings(champion, tmp_path, 'fault_types.open = ["clock"]').diagnose(
+        easy_export(30)
+    )
+    assert "p_clock" not in table
+    assert not table["candidates"].str.contains("clock").any()
+    assert table.select("^p_.*$").sum_horizontal().to_list() == pytest.approx([1] * 30)
+
+
+def test_a_kept_column_is_copied_and_never_passes_for_ours(champion, tmp_path):
+    export = easy_export(2).with_columns(
+        note=pl.lit(" 007 "), p_x=pl.lit("1"), ticket=pl.lit("T01")
+    )
+    keeping = with_settings(champion, tmp_path, 'columns.keep = ["note", "p_x", "absent"]')
+    row = keeping.diagnose(export).row(0, named=True)
+    assert (row["export_note"], row["export_p_x"], row["absent"]) == (" 007 ", "1", None)
+    assert row["ticket_number"] == "T01"

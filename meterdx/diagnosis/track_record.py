@@ -7,6 +7,7 @@ import uuid
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -25,18 +26,16 @@ from meterdx.workspace import Workspace
 
 FOLDER, LEDGER, JOURNAL = "diagnoses", "diagnoses.parquet", "journal.jsonl"
 JOURNAL_BYTES = 4_000_000
-SAID = pl.Schema(
-    {
-        FAULT_DATE: pl.Date,
-        "diagnosis": pl.String,
-        "diagnosis_probability": pl.Float64,
-        "candidates": pl.String,
-        "said": pl.Datetime("us", "UTC"),
-        "champion": pl.String,
-    }
-)
-KEPT = pl.Schema({METER: pl.String, CASE: pl.String, **SAID})
-JOTTED = pl.Schema({ASSET: pl.String, TICKET: pl.String, **SAID})
+SAID: dict[str, Any] = {
+    FAULT_DATE: pl.Date,
+    "diagnosis": pl.String,
+    "diagnosis_probability": pl.Float64,
+    "candidates": pl.String,
+    "said": pl.Datetime("us", "UTC"),
+    "champion": pl.String,
+}
+KEPT = {METER: pl.String, CASE: pl.String, **SAID}
+JOTTED = {ASSET: pl.String, TICKET: pl.String, **SAID}
 REMEDY = "Restore it from a backup, or delete it and do without the diagnoses that it held."
 
 
@@ -97,7 +96,7 @@ def _stamped(work_list: pl.DataFrame, champion: str) -> pl.DataFrame:
 
 
 def _put_aside(folder: Path, stamped: pl.DataFrame) -> None:
-    said = stamped.with_columns(keys_of(stamped)).select(KEPT.names())
+    said = stamped.with_columns(keys_of(stamped)).select(*KEPT)
     if said.height:
         with replacing(folder / f"new-{uuid.uuid4().hex}.parquet") as draft:
             said.write_parquet(draft)
@@ -128,7 +127,7 @@ def _gather(workspace: Workspace) -> pl.DataFrame:
         with _journal_lock(folder), suppress(FileNotFoundError):
             _empty_journal(folder)
     path, files = folder / LEDGER, sorted(folder.glob("new-*.parquet"))
-    ledger = _read(path) if path.exists() else KEPT.to_frame()
+    ledger = _read(path) if path.exists() else pl.DataFrame(schema=KEPT)
     if files:
         new = pl.concat(map(_read, files)).partition_by("champion")
         ledger = pl.concat([ledger, *(_unanswered(workspace, said) for said in new)])
@@ -155,7 +154,7 @@ def _unanswered(workspace: Workspace, said: pl.DataFrame) -> pl.DataFrame:
     if not champion.records.exists():
         return said
     learned = champion.table("records")
-    return _with_outcomes(said, learned).filter(pl.col(FAULT_TYPE).is_null()).select(KEPT.names())
+    return _with_outcomes(said, learned).filter(pl.col(FAULT_TYPE).is_null()).select(*KEPT)
 
 
 def _with_outcomes(said: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:

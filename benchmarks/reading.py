@@ -102,7 +102,7 @@ def time_add(folder: Path, rows: int) -> bool:
         [receipt] = History(Workspace.open(folder / "after"), Settings(seed=0)).add(
             [folder / "day.csv"]
         )
-        assert (receipt.new, receipt.corrected) == (today.height, confirmed.height)
+        assert (receipt.new, receipt.confirmed) == (today.height, confirmed.height)
 
     wall, cpu = best(add, restore)
     print(f"Adding a day to {rows:,} records: {wall:.2f} s ({cpu:.2f} s of CPU)")

@@ -43,6 +43,7 @@ def check(
     from meterdx.history import preview
     from meterdx.schema import FAULT_TYPE
     from meterdx.settings import load_settings
+    from meterdx.workspace import Workspace
 
     settings = load_settings(config)
     paths = find_exports(exports)
@@ -50,7 +51,7 @@ def check(
         check_table_path(out, inputs=paths)
     if records and rejected and records.resolve() == rejected.resolve():
         raise InputError("--records and --rejected name the same file.")
-    found = preview(paths, settings)
+    found = preview(paths, settings, Workspace.open(workspace))
     if records:
         accepted = found.accepted.collect()
         # In the form that is compared, so that a file which lost its zeros gives the same records.

@@ -2,12 +2,14 @@
 
 import json
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
+from rich.text import Text
 
 DEFAULT_WORKSPACE = Path("artifacts")
 
@@ -23,9 +25,28 @@ JsonOption = Annotated[
 ]
 
 
+# What a terminal would act on, and not show: control characters, and changes of text direction.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str) -> str:
+    """Cells and file names may hold escape sequences. These are spelled out, as `\\x1b`."""
+    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+class _Console(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(harmless(text), **options)
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return harmless(super().format(record))
+
+
 def console(*, stderr: bool = False) -> Console:
     """A console that prints users' text as it is, never as markup. With --json, use stderr."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def print_json(value: dict[str, Any]) -> None:
@@ -48,7 +69,7 @@ def print_table(out: Console, header: Sequence[str], rows: Sequence[Sequence[str
 def show_progress() -> None:
     """Print the flows' own messages on standard error, with the time of day."""
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%H:%M:%S"))
+    handler.setFormatter(_Formatter("%(asctime)s  %(message)s", "%H:%M:%S"))
     logger = logging.getLogger("meterdx")
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -15,7 +15,7 @@ from meterdx.exports.dates import DateColumn, read_dates
 from meterdx.exports.headers import Wanted
 from meterdx.exports.labels import means_open, rename_types
 from meterdx.exports.numbers import read_numbers, shown_decimal
-from meterdx.exports.values import fold, on_distinct, read_text, spelled, unify, verbatim
+from meterdx.exports.values import fold, on_distinct, plain, read_text, unify, verbatim
 from meterdx.exports.verdicts import NO_FAULT_DATE, NO_SERVICE_DATE
 from meterdx.schema import CONFIRMED_DATE, FAULT_DATE, OPERATION_DATE
 from meterdx.settings import Settings
@@ -137,11 +137,11 @@ def _read_categories(
             return values
         blanked = distinct.filter(values.is_null() & distinct.str.contains(r"\pL"))
         tell(_quoted(blanked), "read as blank")
-        own = spelled(names)
+        own = plain(names)
         # Letter case and spacing never tell two values apart, but zeros might.
-        differs = (own != values) & (fold(own).str.contains("^[0-9]+$") | label)
+        differs = (own != plain(values)) & (fold(own).str.contains("^[0-9]+$") | label)
         pairs = _quoted(own) + " as " + _quoted(values)
-        tell(pairs.filter(differs).unique(maintain_order=True), "spellings were merged")
+        tell(pairs.filter(differs).unique(maintain_order=True), "read in another spelling")
         if label:
             pending = means_open(values, settings.fault_types)
             words = _quoted(values.filter(pending).unique(maintain_order=True))

@@ -20,6 +20,11 @@ WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?|\(?(?:星期|周)[一�
 # Stand-ins that databases write for "no date".
 NO_DATE = r"^(?:none|unknown|未知|无|\?[?/.-]*|[01]|[0/.-]+|1900\D0?1\D0+|(?:0001|1753)\D0?1\D0?1)$"
 STAND_INS = [date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(9999, 12, 31)]
+# Enough to tell a date from a name or a remark, but not to read it.
+DATE_LIKE = (
+    r"^\W?(?:\d{1,4}[-/.年]\d\d?[-/.月]\d|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d"
+    r"|[A-Za-z]{3,9} \d\d?,? \d{4}|(?:19|20)\d{6}\b|[34]\d{4}\b)"
+)
 ORDERS = ("day-first", "month-first", "year-first")
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from meterdx.errors import InputError
 from meterdx.exports import limits
 from meterdx.exports.conventions import Conventions, form_of, recall
-from meterdx.exports.headers import find_header
+from meterdx.exports.headers import find_header, header_at
 from meterdx.exports.splitting import WIDTH, split_cells, split_rows
 from meterdx.exports.table import RAGGED, Table, positions
 from meterdx.exports.text import as_utf8
@@ -37,11 +37,11 @@ def read_delimited(data: bytes, settings: Settings, remembered: Sequence[Convent
         data = re.sub(LONE_RETURN, b"\n", data.replace(b"\r\r\n", b"\n"))
     limits.check_lines(data)
     separator, rows, at, line = _find_layout(data[:HEAD_BYTES].decode(errors="ignore"), settings)
-    header = rows[at]
+    header = header_at(rows, at)
     limits.check_shape(0, len(header))
     cells = split_cells(data, separator, len(header), line)
     return Table(
-        header=tuple(cell.strip() for cell in header),
+        header=header,
         cells=_mark_ragged(cells, header),
         titles=tuple("".join(row) for row in rows[:at]),
         separator=separator,
@@ -56,7 +56,7 @@ def _recall_encoding(
     """The encoding under which this file has the form of the earlier files in that encoding."""
     for encoding in sorted({each.encoding for each in remembered if each.encoding}):
         separator, rows, at, _ = _find_layout(head.decode(encoding, "replace"), settings)
-        form = form_of(rows[at], separator)
+        form = form_of(header_at(rows, at), separator)
         if recall(form, remembered, partly=True).encoding == encoding:
             return encoding
     return None
@@ -75,7 +75,7 @@ def _find_layout(head: str, settings: Settings) -> tuple[str, list[list[str]], i
     return max(layouts, key=lambda layout: layout[0])[1:]
 
 
-def _mark_ragged(cells: pl.DataFrame, header: list[str]) -> pl.DataFrame:
+def _mark_ragged(cells: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
     """A separator at the end of a row is harmless only if the file's rows usually have one."""
     width, spare = pl.col(WIDTH), str(len(header))
     named = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=1)

@@ -26,7 +26,7 @@ def read_parquet(data: bytes, reading: Reading) -> Table:
         _check_parquet(data)
         # In nanoseconds, the stand-in date 9999-12-31 overflows.
         table = pq.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="ms").read()
-        frame = pl.DataFrame([_series(column).alias(str(at)) for at, column in enumerate(table)])
+        frame = pl.DataFrame([from_arrow(column).alias(str(at)) for at, column in enumerate(table)])
     except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"it is a damaged Parquet file ({cause}).") from None
@@ -65,7 +65,7 @@ def _unpacked_size(array: Any) -> int:
     return _unpacked_size(array.values) if pa.types.is_nested(array.type) else int(array.nbytes)
 
 
-def _series(column: Any) -> pl.Series:
+def from_arrow(column: Any) -> pl.Series:
     """Polars has no zones such as +05:30, and no decimals of more than 38 digits."""
     import pyarrow as pa
     import pyarrow.compute as pc

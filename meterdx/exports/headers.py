@@ -173,9 +173,18 @@ def recognised(row: Iterable[str | None], columns: Columns) -> set[str]:
     return roles | {each.name for each in wanted_columns(columns) if found & set(each.keys)}
 
 
+def header_at(rows: Sequence[Sequence[str | None]], at: int) -> tuple[str, ...]:
+    """A row as a header. In a header of two rows, a name that spans both is in the upper one."""
+    upper = [(cell or "").strip() for cell in rows[at - 1]] if at else []
+    above = dict(enumerate(upper)) if sum(map(bool, upper)) > 1 else {}
+    return tuple(
+        (cell or "").strip() or above.get(place, "") for place, cell in enumerate(rows[at])
+    )
+
+
 def find_header(rows: Sequence[Sequence[str | None]], columns: Columns) -> tuple[int, set[str]]:
     """The first of the rows that name the most record columns, and those columns."""
-    named = [recognised(row, columns) for row in rows] or [set()]
+    named = [recognised(header_at(rows, at), columns) for at in range(len(rows))] or [set()]
     best = max(named, key=len)
     if not best:
         widths = [sum(map(bool, row)) for row in rows] or [0]

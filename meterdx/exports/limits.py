@@ -35,6 +35,12 @@ def check_shape(rows: int, columns: int) -> None:
     check_cells(rows * columns)
 
 
+def check_sheet(rows: int, columns: int) -> None:
+    check_shape(0, columns)
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(f"a sheet spans more than {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
+
+
 def check_cells(cells: int) -> None:
     if cells > MAX_CELLS:
         raise InputError(f"it has more than {MAX_CELLS:,} cells. Split it into several files.")

@@ -9,15 +9,17 @@ from contextlib import suppress
 
 import polars as pl
 
+from meterdx.errors import InputError
 from meterdx.exports import limits
+from meterdx.exports.dates import DATE_LIKE
 from meterdx.exports.table import positions
 from meterdx.schema import LINE
 
 WIDTH = "_width"
 QUOTED = r'"(?:[^"]|"")*"'
 BLOCK_BYTES = 8 * 1024**2
-# Room for the longest cell that is allowed, at four bytes to a character.
-OVERLAP_BYTES = 128 * 1024
+# Room for the longest text that is allowed.
+OVERLAP_BYTES = limits.MAX_LINE_BYTES
 
 
 def split_cells(data: bytes, separator: str, width: int, skip: int) -> pl.DataFrame:
@@ -32,7 +34,9 @@ def split_cells(data: bytes, separator: str, width: int, skip: int) -> pl.DataFr
             and (cells := _split_by_line(data, separator, width, skip)) is not None
         ):
             return cells
-    return _split_leniently(data, separator, width + 1).filter(pl.col(LINE) > skip)
+    cells = _split_leniently(data, separator, width + 1).filter(pl.col(LINE) > skip)
+    _refuse_swallowed_rows(data, cells, separator, width)
+    return cells
 
 
 def _parse(data: bytes, separator: str, width: int, skip: int, *, even: bool) -> pl.DataFrame:
@@ -97,20 +101,51 @@ def split_rows(text: str, separator: str) -> pl.DataFrame:
     )
     bare = token.str.head(-1).str.strip_suffix("\r")
     unquoted = bare.str.strip_chars(" ").str.slice(1).str.head(-1)
+    regular = bare.str.contains(f"^ *{QUOTED} *$")
+    row = token.str.ends_with("\n").cum_sum().shift(fill_value=0).set_sorted()
+    # A program that quotes its cells, but does not double the quotes inside them.
+    careless = bare.str.contains(r'^".*"$') & regular.any().over(row)
     newlines = token.str.count_matches("\n", literal=True)
     return (
         tokens.explode()
         .to_frame()
         .select(
-            row=token.str.ends_with("\n").cum_sum().shift(fill_value=0).set_sorted(),
+            row=row,
             line=newlines.cum_sum().shift(fill_value=0) + 1,
-            cell=pl.when(bare.str.contains(f"^ *{QUOTED} *$"))
+            cell=pl.when(regular)
             .then(unquoted.str.replace_all('""', '"', literal=True))
+            .when(careless)
+            .then(unquoted)
             .otherwise(bare),
         )
         .group_by("row", maintain_order=True)
         .agg(pl.col("line").first().alias(LINE), "cell")
     )
+
+
+def _refuse_swallowed_rows(data: bytes, cells: pl.DataFrame, separator: str, width: int) -> None:
+    """Two stray quotes make one cell of all between them. Its lines then look like records."""
+    usual = cells.head(limits.HEADER_ROWS)
+    dated = [at for at in range(width) if usual[str(at)].str.contains(DATE_LIKE).any()]
+    parts = pl.col("line").str.split(separator)
+    whole = (
+        pl.scan_lines(data, row_index_name=LINE, row_index_offset=1)
+        .filter(parts.list.len().is_between(width, width + 1))
+        .filter(
+            # With no date in sight, the first record may have swallowed its own.
+            parts.list.gather(dated or list(range(width)), null_on_oob=True)
+            .list.eval(pl.element().str.contains(DATE_LIKE))
+            .list.any()
+        )
+        .select(LINE)
+        .collect()[LINE]
+    )
+    rows = cells[LINE].search_sorted(whole, side="right")
+    if len(crowded := rows.filter(rows.is_duplicated() & (rows > 0))):
+        raise InputError(
+            f"a quote on line {cells[LINE][crowded[0] - 1]} is not closed, and takes in the "
+            "records on the lines below it. Close or remove it."
+        )
 
 
 def _split_leniently(data: bytes, separator: str, width: int) -> pl.DataFrame:

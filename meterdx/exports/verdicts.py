@@ -10,13 +10,14 @@ from meterdx.exports.assets import identity
 from meterdx.exports.table import RAGGED
 from meterdx.exports.values import plain, quotable
 from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, LINE, OPERATION_DATE, TICKET
+from meterdx.wording import N_
 
 STATUS = "_status"
 REASON = "_reason"
 STATUSES = ("accepted", "open", "duplicate", "rejected")
 NO_FAULT_DATE = "_no_fault_date"
 NO_SERVICE_DATE = "_no_service_date"
-FUTURE = "the fault date is in the future"
+FUTURE = N_("the fault date is in the future")
 
 
 def judge(
@@ -25,11 +26,12 @@ def judge(
     """Add the status and the reason. Rows are duplicates only if `compared` agrees throughout."""
     placed = pl.col(TICKET).is_not_null() if by_ticket and TICKET in rows else pl.lit(False)
     problems = {
-        "the row has the wrong number of cells": pl.col(RAGGED),
-        "the fault date is missing": pl.col(NO_FAULT_DATE) & ~placed,
-        "the fault date is unreadable": pl.col(FAULT_DATE).is_null() & ~pl.col(NO_FAULT_DATE),
+        N_("the row has the wrong number of cells"): pl.col(RAGGED),
+        N_("the fault date is missing"): pl.col(NO_FAULT_DATE) & ~placed,
+        N_("the fault date is unreadable"): pl.col(FAULT_DATE).is_null() & ~pl.col(NO_FAULT_DATE),
         FUTURE: pl.col(FAULT_DATE) > today,
-        "the fault date is before the service date": pl.col(FAULT_DATE) < pl.col(OPERATION_DATE),
+        N_("the fault date is before the service date"): pl.col(FAULT_DATE)
+        < pl.col(OPERATION_DATE),
     }
     key = pl.col(ASSET).hash() ^ pl.col(FAULT_DATE).hash()
     found = rows.select(

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 import openpyxl
 import polars as pl
+import xlsxwriter
 import xlwt
 
 from meterdx.exports import read_export
@@ -49,6 +50,13 @@ def as_xlsx(*sheets):
             sheet.append(row)
     out = io.BytesIO()
     book.save(out)
+    return out.getvalue()
+
+
+def workbook(fill):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out, {"in_memory": True}) as book:
+        fill(book, book.add_worksheet())
     return out.getvalue()
 
 

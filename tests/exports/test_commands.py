@@ -1,4 +1,5 @@
 import json
+import logging
 import sys
 
 import pytest
@@ -7,6 +8,7 @@ from meterdx.history import History
 from meterdx.settings import Settings
 from meterdx.workspace import Workspace
 from meterdx_cli.main import main
+from meterdx_cli.terminal import console, print_table, show_progress
 from tests.exports.samples import CHINESE, HEADER, as_text, records, save
 
 
@@ -52,6 +54,24 @@ def test_check_never_overwrites_an_export(tmp_path, run):
     code, _, err = run("check", ".", "--records", "a.csv")
     assert (code, (tmp_path / "a.csv").read_bytes()) == (2, before)
     assert "one of the exports" in err
+
+
+def test_escape_sequences_never_reach_the_terminal(tmp_path, run, capsys, monkeypatch):
+    attack = "\x1b]0;x\x07\x9b2J"
+    save(
+        tmp_path / "\x1b[2J.csv",
+        [[*HEADER, attack], *([*row, ""] for row in records(2, 0, [attack]))],
+    )
+    shown = run("check", ".")[1] + run("check", attack)[2]
+    print_table(console(), [attack], [[attack]])
+    logger = logging.getLogger("meterdx")
+    monkeypatch.setattr(logger, "handlers", [])
+    monkeypatch.setattr(logger, "propagate", logger.propagate)
+    show_progress()
+    logger.info("%s", attack)
+    shown += "".join(capsys.readouterr())
+    assert shown.count(r"\x1b]0;x\x07\x9b2J") == 6
+    assert not set(shown) & set("\x1b\x07\x9b")
 
 
 def test_forget(tmp_path, run):

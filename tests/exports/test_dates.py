@@ -119,3 +119,22 @@ def test_rough_and_stand_in_service_dates(tmp_path):
     )
     assert export.counts["rejected"] == 0
     assert "the one on line 7" in export.notes[0]
+
+
+def test_a_service_month_and_year_in_any_order(tmp_path):
+    cells = ["Mar-18", "March 2018", "03/2018", "201803", "2018-Mar", "????", "??/??/????"]
+    rows = [
+        ["operation_date", "fault_date", "fault_type"],
+        *([c, "2024-01-01", "a"] for c in cells),
+    ]
+    export = read(tmp_path, rows)
+    assert export.rows["operation_date"].to_list() == [date(2018, 3, 1)] * 5 + [None] * 2
+    assert export.notes == []
+
+
+def test_a_named_month_between_two_short_numbers(tmp_path):
+    rows = [["fault_date", "fault_type"], *([f"24-Apr-{n}", "a"] for n in (17, 18, 19))]
+    with pytest.raises(InputError, match="seem to start with the year"):
+        read(tmp_path, rows)
+    for order, day in (("year-first", date(2024, 4, 17)), ("day-first", date(2017, 4, 24))):
+        assert read(tmp_path, rows, {"reading": {"date_order": order}}).rows["fault_date"][0] == day

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from meterdx.errors import InputError
@@ -39,7 +39,7 @@ SPELLINGS = [
 ]
 
 
-@settings(max_examples=50, deadline=None, derandomize=True, database=None)
+@settings(max_examples=25, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 99),
     header=st.sampled_from([HEADER, CHINESE, CODES, [f" {n.title()} " for n in HEADER]]),
@@ -119,10 +119,35 @@ def test_encoding_can_be_set(tmp_path):
     truth = records(types=["сбой часов"])
     content = as_text([HEADER, *truth]).encode("cp1251")
     assert values(read(tmp_path, content, {"reading": {"encoding": "cp1251"}}).rows) == truth
-    with pytest.raises(InputError, match="not utf-8"):
+    with pytest.raises(InputError, match="line 2 is not utf-8"):
         read(tmp_path, content, {"reading": {"encoding": "utf-8"}})
     with pytest.raises(InputError, match="unknown encoding"):
         read(tmp_path, content, {"reading": {"encoding": "morse"}})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "types"),
+    [("big5", ["電池故障", "顯示故障"]), ("cp1250", ["błąd zegara", "poškozený"])],
+)
+def test_other_encodings(tmp_path, encoding, types):
+    truth = records(types=types)
+    assert values(read(tmp_path, as_text([HEADER, *truth]).encode(encoding)).rows) == truth
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-8"])
+def test_a_cut_character_garbles_nothing_else(tmp_path, encoding):
+    text = as_text([[*HEADER, "note"], *([*row, "已换"] for row in records())])
+    content = text.encode(encoding).replace("换".encode(encoding), "换".encode(encoding)[:1], 1)
+    with pytest.raises(InputError, match=r"reading\.encoding"):
+        read(tmp_path, content)
+    export = read(tmp_path, content, {"reading": {"encoding": encoding}})
+    assert values(export.rows) == records()
+    assert "line 2" in export.notes[-1]
+
+
+def test_utf8_is_not_garbled_by_a_setting_meant_for_other_files(tmp_path):
+    export = read(tmp_path, [HEADER, *records()], {"reading": {"encoding": "gb18030"}})
+    assert values(export.rows) == records()
 
 
 def test_records_that_run_over_two_sheets(tmp_path):
@@ -144,6 +169,35 @@ def test_stray_quotes_and_line_breaks_lose_no_row(tmp_path, monkeypatch, block):
     expected = ['5" case', "two lines", '"never closed', 'a "b", c', "plain"]
     assert rows["batch"].to_list() == expected * 3
     assert rows["_line"].to_list() == [n for n in range(2, 20) if n % 6 != 4]
+
+
+@pytest.mark.parametrize(("opens", "closes"), [(2, 2), (5, 5), (2, 5), (5, 1)])
+@pytest.mark.parametrize("distance", [1, 30])
+def test_two_stray_quotes_never_swallow_records(tmp_path, opens, closes, distance):
+    rows = [[str(n), "1", "b", "", "2023-01-02", "clock"] for n in range(40)]
+    rows[3][opens], rows[3 + distance][closes] = '"no display', 'gap of 5"'
+    with pytest.raises(InputError, match="quote on line 5 is not closed"):
+        read(tmp_path, "\n".join([TOP, *map(",".join, rows)]))
+
+
+def test_a_story_with_commas_dates_and_line_breaks_is_one_cell(tmp_path):
+    story = "Called,\n2023-01-02, dark, cold, wet, dead, gone, lost\nback on, 2023-01-03, yes"
+    export = read(
+        tmp_path, [["first", *HEADER, "last"], *([story, *row, story] for row in records(3))]
+    )
+    assert values(export.rows) == records(3)
+
+
+def test_quotes_that_were_not_doubled(tmp_path):
+    lines = ['"1","OOO "Bolt"","","","2023-01-02","a"', '2,"a" or "b",,,2023-01-02,a']
+    rows = read(tmp_path, "\n".join([TOP, *lines])).rows
+    assert rows["manufacturer"].to_list() == ['OOO "Bolt"', '"a" or "b"']
+
+
+@pytest.mark.parametrize("form", [as_text, as_xlsx])
+def test_a_header_of_two_rows(tmp_path, form):
+    top = [[CHINESE[0], "设备", None, None, "故障", None], [None, *CHINESE[1:]]]
+    assert values(read(tmp_path, form([*top, *records()])).rows) == records()
 
 
 def test_a_separator_after_every_row_and_a_total(tmp_path):

@@ -46,7 +46,7 @@ def test_labels_are_spelled_as_the_export_does(tmp_path):
     spelled = ["02", "02", "电池（欠压）", "1.0", "1.10", "1.1", None]
     assert export.rows["fault_type"].to_list() == spelled
     assert "read as blank: 'NA'" in export.notes[0]
-    assert "merged: '2' as '02'" in export.notes[1]
+    assert "spelling: '2' as '02'" in export.notes[1]
 
 
 def test_names_map_codes_merge_types_and_keep_look_alikes_apart(tmp_path):

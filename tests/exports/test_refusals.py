@@ -17,6 +17,7 @@ from tests.exports.samples import (
     as_xlsx,
     read,
     records,
+    workbook,
 )
 
 ROWS = [HEADER, *records()]
@@ -28,6 +29,7 @@ REFUSED = {
     "zeros": (bytes(3000), "binary"),
     "prose": ("Dear team,\nthe export follows.\n", "no column for fault_date"),
     "web page": ("<html><table><tr><td>fault_date", "HTML"),
+    "web archive": ("MIME-Version: 1.0\r\n\r\n<html>", "HTML"),
     "no header": (ROWS[1:], "no column for fault_date"),
     "no fault type": ([row[:5] for row in ROWS], "no column for fault_type"),
     "verified date": ("DETECT_DATE,FAULT_TYPE\n2023-01-01,4\n", "no column for fault_date"),
@@ -71,6 +73,19 @@ def test_size_is_judged_unpacked(tmp_path, monkeypatch):
         assert len(content) < 20_000
         with pytest.raises(InputError, match="holds more than"):
             read(tmp_path, content)
+
+
+def as_shared_xlsx(rows):
+    return workbook(lambda _, sheet: [sheet.write_row(at, 0, row) for at, row in enumerate(rows)])
+
+
+@pytest.mark.parametrize("form", [as_parquet, as_shared_xlsx, as_xls])
+def test_text_that_is_stored_once_counts_each_time_it_is_used(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(limits, "MAX_BYTES", 200_000)
+    content = form([["fault_date", "fault_type", "note"], *[["2024-01-01", "a", "x" * 9000]] * 50])
+    assert len(content) < 20_000
+    with pytest.raises(InputError, match="holds more than"):
+        read(tmp_path, content)
 
 
 def test_a_far_cell_is_refused_but_far_formatting_is_not(tmp_path):

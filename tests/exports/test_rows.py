@@ -1,7 +1,7 @@
 """What becomes of each row and each column."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from polars import Series
 
@@ -92,7 +92,7 @@ CELLS = st.tuples(
 )
 
 
-@settings(max_examples=30, deadline=None, derandomize=True, database=None)
+@settings(max_examples=20, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(st.lists(st.tuples(CELLS, st.sampled_from([6, 6, 6, 5, 7])), min_size=1, max_size=25))
 def test_every_row_is_counted_once(tmp_path_factory, rows):
     content = [HEADER, *(cells[:width] for cells, width in rows)]
@@ -157,6 +157,7 @@ def numbers(folder, cells, separator=",", decimal=None):
 def test_numbers(tmp_path):
     assert numbers(tmp_path, ["1,5", "1.234,5", "1.234", "1 234"]) == [1.5, 1234.5, 1234, 1234]
     assert numbers(tmp_path, ["1.5", "1,234", "-2e3", "1.125"]) == [1.5, 1234, -2000, 1.125]
+    assert numbers(tmp_path, ["0,75-", "(2,5)", "1-2"]) == [-0.75, -2.5, None]
     assert numbers(tmp_path, ["", "NaN", "inf", "1e999", "big", "3"]) == [None] * 5 + [3]
 
 

@@ -23,9 +23,15 @@ NOTABLE = 0.02
 StandIns = list[tuple[pl.Expr, float]]
 
 
-def weigh(predictor: Predictor, records: pl.DataFrame, probabilities: Array) -> pl.DataFrame:
+def weigh(
+    predictor: Predictor,
+    records: pl.DataFrame,
+    probabilities: Array,
+    diagnoses: Array | None = None,
+) -> pl.DataFrame:
     """One column per attribute: how much its value speaks for each row's diagnosis."""
-    diagnoses = predictor.rule.diagnose(probabilities)
+    if diagnoses is None:
+        diagnoses = predictor.rule.diagnose(probabilities)
     stand_ins = _stand_ins(predictor.encoder, predictor.card.columns)
     changes = [change for each in stand_ins.values() for change, _ in each]
     shares = np.zeros((len(stand_ins), len(changes)))

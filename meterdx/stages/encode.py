@@ -10,6 +10,7 @@ from meterdx.delays import Delays
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
 from meterdx.features.sampling import evenly
+from meterdx.fitting.jumps import before_jumps
 from meterdx.fitting.parts import PARTS, Part, PartName
 from meterdx.runs.results import Divided, Encoding, Screened
 from meterdx.runs.run import TRIAL, Run, stage
@@ -55,6 +56,8 @@ def encode_fit(run: Run, fit: str, parts: dict[PartName, Array], delays: Delays 
         if delays:
             chance = delays.confirmed_by(delays.ages(records[rows]))
             offset += np.log((chance + RARELY) / (chance + RARELY).max(axis=1, keepdims=True))
+        if name == "train" and run.settings.split.method == "date":
+            offset += before_jumps(encoder, encoded, types[rows], offset)
         Part(encoded, types[rows], rows, offset).save(run.folder / fit, name)
         counts[name] = len(rows)
     return Encoding(counts, views.build("paper", encoder, encoded[:1]).x.shape[1])

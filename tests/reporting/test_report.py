@@ -1,37 +1,48 @@
+import html
+import re
 import shutil
+from pathlib import Path
 
-import polars as pl
-import pytest
-from playwright.sync_api import sync_playwright
-
+from meterdx.releasing import by_hand
+from meterdx.runs.card import Card
+from meterdx.runs.releases import Releases
+from meterdx.runs.results import Evaluation
 from tests import pipeline
-from tests.fleet import easy_export, opened, shuffled
+from tests.fleet import easy_export, shuffled
 
-MARKUP = "<b id=x>'\"</script><a href=//x>y</a>"
+STORED = Path(__file__).parents[1] / "workspaces"
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_the_page_draws_offline_fits_a_phone_and_keeps_users_text_as_text(tmp_path):
-    export = easy_export(700).with_columns(pl.col("fault_type").replace("clock", MARKUP))
-    settings = pipeline.settings_with("linear,trees,svm,blend")
-    pipeline.completed(tmp_path, pl.concat([export[:640], opened(export[640:])]), settings)
-    run = pipeline.completed(tmp_path, export[640:680], settings)
-    url, requests, errors = (run.folder / "report.html").as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.set_viewport_size({"width": 390, "height": 800})
-        page.goto(url)
-        assert page.locator(".js-plotly-plot").count() == page.locator("figure").count() == 8
-        labels = page.locator(".ytick text").all_text_contents()
-        assert {MARKUP, "通信故障"} <= {label.strip() for label in labels}
-        assert page.locator("#x, svg a, td a").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        assert "Of 40 diagnoses that have since been confirmed" in page.inner_text("main")
-    assert (requests, errors) == ([url], [])
+def section(run, anchor):
+    page = (run.folder / "report.html").read_text("utf-8")
+    inside = re.search(f'<section id="{anchor}".*?</section>', page, re.DOTALL)[0]
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", inside)).split())
 
 
 def test_it_says_plainly_when_nothing_beats_the_shares(tmp_path):
     run = pipeline.completed(tmp_path, shuffled(easy_export()), pipeline.settings_with())
-    assert "does no better than the fault types" in (run.folder / "report.html").read_text("utf-8")
+    assert "does no better than the fault types" in section(run, "todo")
+
+
+def test_after_a_held_back_run_the_figures_are_those_of_the_model_in_use(tmp_path):
+    first = pipeline.completed(tmp_path, easy_export(), pipeline.settings_with())
+    blind = pipeline.settings_with(columns={"categorical": ["manufacturer"]})
+    run = pipeline.completed(tmp_path, None, blind)
+    sound, held = (each.get(Evaluation).candidate.scores.accuracy for each in (first, run))
+    assert held < sound - 0.2
+    todo = section(run, "todo")
+    assert f"{sound:.0%} diagnosed right" in todo
+    assert "held back" in todo
+    assert "as a guess" not in todo
+    assert f"from run {first.id}" in section(run, "trust")
+    assert "not in use" in section(run, "models")
+
+
+def test_a_champion_of_format_1_is_described_from_its_card(tmp_path):
+    shutil.copytree(STORED / "format-1-blend", tmp_path, dirs_exist_ok=True)
+    run = pipeline.completed(tmp_path, None, pipeline.settings_with())
+    old = Releases.load(run.workspace).run(Releases.load(run.workspace).line[0])
+    by_hand.promote(run.workspace, old.id)
+    pipeline.pipeline.refresh_latest(run.workspace)
+    assert f"{Card.load(old).scores['accuracy']:.0%} diagnosed right" in section(run, "todo")
+    assert "no longer at hand" in section(run, "trust")

@@ -35,6 +35,8 @@ def environment(language: str, package: str = PAGES) -> Environment:
         "places": lambda number, places=3: _figure(number, f",.{places}f"),
         "percent": lambda share, places=0: _figure(share, f".{places}%"),
         "words": lambda said: _with_commands(said, language),
+        # For a sentence that was stored in English, and is marked where it is made.
+        "translated": translations(language).gettext,
         "column": lambda name: words(column_title(name), language),
     }
     return made

@@ -3,7 +3,7 @@
     python -m benchmarks.scenarios [SCENARIO ...] [--seeds 201 202] [--rows 4000 20000]
 
 A champion learns from a steady history. The change then arrives in daily exports, each of which
-goes through the audit, retraining and the gate. The last champion diagnoses the next 2,000 faults.
+goes through the audit, retraining and the gate. The last champion diagnoses the next 1,000 faults.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from meterdx.stages.ingest import open_run
 from meterdx.stages.release import release
 from meterdx.workspace import Workspace
 
-LATER_ROWS, SCORED_ROWS = 3000, 2000
+LATER_ROWS, SCORED_ROWS = 3000, 1000
 CLEAN = Fleet(open_share=0, dirty_share=0)
 TYPE = pl.col("fault_type")
 
@@ -70,7 +70,9 @@ class Change:
 
 CHANGES = {
     "steady": Change(lambda export, seed: export),
-    "new type": Change(lambda e, s: relabel(e, chance(e, 0.2, s), pl.lit("new")), (500, 500), "new"),
+    "new type": Change(
+        lambda e, s: relabel(e, chance(e, 0.2, s), pl.lit("new")), (500, 500), "new"
+    ),
     "surge": Change(lambda e, s: relabel(e, chance(e, 0.2, s), pl.lit("clock")), watched="clock"),
     "vanishing type": Change(lambda e, s: e.filter(TYPE != "communication")),
     "new manufacturer": Change(new_maker),
@@ -118,7 +120,8 @@ class Site:
         table, truth = table.filter(pl.col("truth").is_in(learned)), pl.col("truth")
         own = pl.coalesce(pl.when(truth == name).then(f"p_{name}") for name in learned)
         return table.select(
-            given_up=(truth == pl.col("most_probable")).mean() - (truth == pl.col("diagnosis")).mean(),
+            given_up=(truth == pl.col("most_probable")).mean()
+            - (truth == pl.col("diagnosis")).mean(),
             coverage=pl.col("candidates").str.split(" | ").list.contains(truth).mean(),
             log_loss=-own.clip(1e-8).log().mean(),
             share=pl.col(f"p_{watched}").mean() / (truth == watched).mean() if watched else None,
@@ -178,22 +181,32 @@ def main():
     for rows in arguments.rows:
         for seed in arguments.seeds:
             with tempfile.TemporaryDirectory() as folder:
-                for name, own in measure(Path(folder), rows, seed, arguments.scenarios, arguments.models):
+                for name, own in measure(
+                    Path(folder), rows, seed, arguments.scenarios, arguments.models
+                ):
                     results.append({"scenario": name, **own})
-                    shown = {key: round(value, 3) for key, value in own.items() if value is not None}
+                    shown = {
+                        key: round(value, 3) for key, value in own.items() if value is not None
+                    }
                     print(rows, seed, name, shown, flush=True)
     columns = ("given_up", "coverage", "share", "lost", "aside", "sound")
-    table = pl.DataFrame(results, schema={"scenario": pl.String} | dict.fromkeys(columns, pl.Float64))
+    table = pl.DataFrame(
+        results, schema={"scenario": pl.String} | dict.fromkeys(columns, pl.Float64)
+    )
     worst = table.group_by("scenario", maintain_order=True).agg(
         pl.len().alias("cases"),
         pl.max("given_up").round(3).alias("most accuracy given up"),
         pl.min("coverage").round(3).alias("least coverage"),
-        pl.format("{} to {}", pl.min("share").round(2), pl.max("share").round(2)).alias("stated / true share"),
+        pl.format("{} to {}", pl.min("share").round(2), pl.max("share").round(2)).alias(
+            "stated / true share"
+        ),
         pl.max("lost").round(3).alias("most log loss lost"),
         pl.sum("aside").cast(int).alias("set aside"),
         pl.sum("sound").cast(int).alias("sound exports"),
     )
-    print_markdown(worst.columns, [["" if cell is None else cell for cell in row] for row in worst.rows()])
+    print_markdown(
+        worst.columns, [["" if cell is None else cell for cell in row] for row in worst.rows()]
+    )
 
 
 if __name__ == "__main__":

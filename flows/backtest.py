@@ -34,7 +34,9 @@ def backtest(
         models: Names such as "linear,trees". Leave empty for the quick ones.
         config: The settings file.
     """
-    planned = plan(Workspace.create(workspace), exports, load_settings(config), start, steps, models)
+    planned = plan(
+        Workspace.create(workspace), exports, load_settings(config), start, steps, models
+    )
     with FileLock(planned.folder / "lock"):
         move = progress_bar("backtest-progress", "Periods replayed", len(planned.periods))
         for period in planned.periods:

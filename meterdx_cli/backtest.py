@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 from meterdx_cli.terminal import (
-    DEFAULT_WORKSPACE, ConfigOption, JsonOption, WorkspaceOption, console, print_json, print_table, show_progress,
+    DEFAULT_WORKSPACE,
+    ConfigOption,
+    JsonOption,
+    WorkspaceOption,
+    console,
+    print_json,
+    print_table,
+    show_progress,
 )
 
 

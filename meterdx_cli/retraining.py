@@ -56,7 +56,7 @@ def demo(
     _retrain(place.root, [export], models, config, force=False, as_json=as_json)
     console(stderr=as_json).print(
         f"\nAll of this is simulated. To see the run in the dashboard:\n"
-        f"  meterdx serve --workspace {place.root} --config {config}"
+        f"  meterdx serve --workspace {place.root}"
     )
 
 

@@ -16,11 +16,9 @@ from tasks.dashboard import say, show
 def replay(planned: Backtest, period: Period) -> None:
     # A process for each model would take longer to start than the model takes to learn.
     backtest.replay(planned, period, Runner(planned.settings.training.cores or usable_cores()))
-    say(
-        "Period {period} of {of}, {first} to {last}: {accuracy:.0%} of {rows:,} faults right".format(
-            of=len(planned.periods), **backtest_results.of_period(planned, period)
-        )
-    )
+    done = "{first} to {last}: {accuracy:.0%} of {rows:,} faults diagnosed right"
+    scores = backtest_results.of_period(planned, period)
+    say(f"Period {period.number} of {len(planned.periods)}, {done.format(**scores)}")
 
 
 @task(cache_policy=NO_CACHE, task_run_name="scores and page")

@@ -83,7 +83,9 @@ class Audit:
             return None
         columns = champion.numbers(pl.Series(champion.card.fault_types), self.settings)
         return past.with_columns(
-            pl.Series(PROBABILITIES, champion.merged(past[PROBABILITIES].to_numpy(), self.settings)),
+            pl.Series(
+                PROBABILITIES, champion.merged(past[PROBABILITIES].to_numpy(), self.settings)
+            ),
             pl.Series(schema.TYPE_NUMBER, columns[past[schema.TYPE_NUMBER].to_numpy()]),
         )
 
@@ -94,7 +96,9 @@ class Audit:
             own = own.filter(~corrected)
         own = own[evenly(own.height, MAX_ROWS)]
         types = self.champion.numbers(own[schema.FAULT_TYPE], self.settings)
-        return self.champion.merged(self.champion.predictor.probabilities(own), self.settings), types
+        return self.champion.merged(
+            self.champion.predictor.probabilities(own), self.settings
+        ), types
 
     def _is_doubtful(self, exports: dict[str, Labels]) -> bool:
         probabilities, types = map(np.concatenate, zip(*exports.values(), strict=True))

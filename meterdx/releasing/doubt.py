@@ -14,6 +14,8 @@ from meterdx.scoring.probability import Array, log, of_types, softmax
 DOUBTFUL = 6.0
 WRONG_SHARES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 SURGE_SHARES = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7])
+# A type with this share of the rows may be surging. That account costs so much evidence.
+SURGING, EXCUSE = 0.1, 3.0
 MIN_ROWS = 10
 # The commonest type has been replaced when it keeps less than this part of its share, while a type
 # that was due for under a tenth of the rows has at least this much of them.
@@ -23,8 +25,17 @@ MIN_BLOCKS, MAX_BLOCKS = 4, 60
 
 def doubt(probabilities: Array, types: Array) -> float:
     """A type below zero is one that the champion does not know."""
-    known = types >= 0
-    return max(_replaced(probabilities, types), _mislabelled(probabilities[known], types[known]))
+    replaced = _replaced(probabilities, types)
+    probabilities, types = probabilities[types >= 0], types[types >= 0]
+    doubts = [_mislabelled(probabilities, types)]
+    # In a surge the champion may be wrong about one type in any way, but not about the others.
+    classes, due = probabilities.shape[1], probabilities.sum(axis=0)
+    for surging in np.flatnonzero(np.bincount(types) > SURGING * len(types)):
+        if classes > 2 and surging != due.argmax():
+            others = np.delete(probabilities[types != surging], surging, axis=1) + 1e-9
+            left = types[types != surging]
+            doubts.append(_mislabelled(softmax(log(others)), left - (left > surging)) + EXCUSE)
+    return max(replaced, min(doubts))
 
 
 def limit(probabilities: Array, types: Array, rows: int) -> float:

@@ -52,6 +52,6 @@ def _card_from_format_1(card: dict[str, Any]) -> dict[str, Any]:
     blend = {
         "weights": {name: member["weight"] for name, member in card["members"].items()},
         "calibrations": calibrations,
-        "shift": [0.0] * len(card["fault_types"]),
+        **{name: [0.0] * len(card["fault_types"]) for name in ("shift", "floor")},
     }
     return card | {"members": members, "blend": blend}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from meterdx.scoring.calibration import Calibration, fit_sharpness
-from meterdx.scoring.current_mix import bias_towards, follow_mix
+from meterdx.scoring.current_mix import bias_towards, follow_mix, sudden_changes, unexplained
 from meterdx.scoring.metrics import beyond_noise, losses
 from meterdx.scoring.probability import Array, log, of_types, shares, softmax
 
@@ -17,6 +17,8 @@ MIN_GAIN = 0.002
 PRIOR_ROWS = 20
 # A row counts half as much as one this many rows later, or a third of all rows if that is more.
 HALF_LIFE_ROWS = 1500
+# What a row from before a sudden change still counts for in the mix.
+BEFORE_JUMP = 0.1
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,14 @@ class Blend:
     weights: dict[str, float]
     calibrations: dict[str, Calibration]
     shift: list[float]
+    # The part of each type's probability that is the same for every meter.
+    floor: list[float]
 
     def probabilities(self, evidence: Mapping[str, Array]) -> Array:
         own = {name: each.apply(evidence[name]) for name, each in self.calibrations.items()}
         moved = mix(self.weights, own) * np.exp(self.shift)
-        return np.asarray(moved / moved.sum(axis=1, keepdims=True))
+        rest = 1 - sum(self.floor)
+        return np.asarray(rest * moved / moved.sum(axis=1, keepdims=True) + self.floor)
 
     @classmethod
     def fit(
@@ -69,19 +74,27 @@ class Blend:
         dated: bool = True,
     ) -> Self:
         """Out-of-time rows say how far to believe each member, and `recent` ones give the mix."""
-        weights = weigh({name: each.probabilities for name, each in members.items()}, past)
+        on_past = {name: each.probabilities for name, each in members.items()}
+        weights = weigh(on_past, past)
         classes = recent.offset.shape[1]
-        usual = shares(recent.types, classes)
+        jump = max(sudden_changes(recent.types, np.zeros_like(recent.offset)), default=0) * dated
+        weight = np.where(np.arange(len(recent.types)) < jump, BEFORE_JUMP, 1.0)
+        usual = shares(recent.types, classes, weight)
         calibrations, own = {}, {}
         for name, member in members.items():
             scores = member.sharpness * recent.evidence[name] + log(usual)
-            bias = log(usual) + bias_towards(scores + recent.offset, usual)
+            bias = log(usual) + bias_towards(scores + recent.offset, usual, weight)
             calibrations[name] = Calibration(member.sharpness, bias.tolist())
             own[name] = calibrations[name].apply(recent.evidence[name])
-        shift = np.zeros(classes)
+
+        blended, shift, floor = mix(weights, own), np.zeros(classes), np.zeros(classes)
         if dated:
-            shift = follow_mix(mix(weights, own), recent.types, recent.offset)
-        return cls(weights, calibrations, shift.tolist())
+            shift = follow_mix(blended, recent.types, recent.offset)
+        if jump:
+            now = softmax(log(blended) + shift), recent.types
+            floor, bias = unexplained(now, (mix(weights, on_past), past.types), jump)
+            shift += bias
+        return cls(weights, calibrations, shift.tolist(), floor.tolist())
 
 
 def mix(weights: Mapping[str, float], probabilities: Mapping[str, Array]) -> Array:

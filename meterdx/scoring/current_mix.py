@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from meterdx.scoring.probability import Array, log, shares, softmax
+from meterdx.scoring.probability import Array, log, of_types, shares, softmax
 
 # A change is looked for at every distance from this many rows up, each a tenth beyond the last.
 NEAREST_CHANGE = 150
@@ -14,6 +14,12 @@ BLOCK_ROWS = 50
 # A sudden change has this log likelihood ratio, and this much of it for each row on its short side.
 SURE, LARGE = 20.0, 0.03
 MAX_CHANGES = 3
+FLOOR_PARTS = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95])
+LEARNED_WEIGHT = 0.1
+RISEN = 2.0
+
+# Some rows' probabilities and their fault types, in date order.
+Labelled = tuple[Array, Array]
 
 
 def bias_towards(scores: Array, mix: Array, weight: Array | None = None) -> Array:
@@ -63,6 +69,32 @@ def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
     return bias_towards(newest, mix / mix.sum())
 
 
+def unexplained(recent: Labelled, past: Labelled, start: int) -> tuple[Array, Array]:
+    """A floor under the types that have jumped up, and the bias that keeps the mix as it is.
+
+    A surge may have a cause that no attribute shows. It then strikes all meters alike, not those
+    that were prone to that fault. The rows from `start` on say how much is of that kind:
+    `past` ones out of time, and `recent` ones, which the model has learned, with far less weight.
+    """
+    probabilities, types = recent
+    classes = probabilities.shape[1]
+    risen = shares(types[start:], classes) > RISEN * shares(types[:start], classes)
+
+    def with_floor(said: Array, mix: Array, part: float) -> tuple[Array, Array]:
+        floor = part * mix * risen
+        return floor, bias_towards(log(said), (mix - floor) / (1 - floor.sum()))
+
+    def fit(rows: Labelled, part: float) -> float:
+        said, since = (each[start - len(types) :] for each in rows)
+        floor, bias = with_floor(said, shares(since, classes), part)
+        said = (1 - floor.sum()) * softmax(log(said) + bias) + floor
+        return float(log(of_types(said, since)).sum())
+
+    fits = [fit(past, part) + LEARNED_WEIGHT * fit(recent, part) for part in FLOOR_PARTS]
+    now = probabilities[start:]
+    return with_floor(now, now.mean(axis=0), softmax(np.array(fits)) @ FLOOR_PARTS)
+
+
 def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
     """The rows at which the mix jumped beyond doubt, each with the types that took part.
 
@@ -72,13 +104,17 @@ def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
     observed = np.eye(classes, dtype=np.float32)[types]
     expected = softmax(log(shares(types, classes)) + offset)
     dispersion = _dispersion(observed - expected, expected)
-    seen, due = (np.pad(each.cumsum(axis=0, dtype=float), ((1, 0), (0, 0))) for each in (observed, expected))
+    seen, due = (
+        np.pad(each.cumsum(axis=0, dtype=float), ((1, 0), (0, 0))) for each in (observed, expected)
+    )
     found: dict[int, Array] = {}
     segments = [(0, rows)]
     while segments and len(found) < MAX_CHANGES:
         start, end = segments.pop()
         margin = NEAREST_CHANGE // 2
-        if not len(cuts := np.arange(start + margin, end - margin, max((end - start) // 20_000, 1))):
+        if not len(
+            cuts := np.arange(start + margin, end - margin, max((end - start) // 20_000, 1))
+        ):
             continue
         own_seen, own_due = seen[start : end + 1] - seen[start], due[start : end + 1] - due[start]
         gain = _gain(own_seen[cuts - start], own_due[cuts - start], own_seen[-1], own_due[-1])

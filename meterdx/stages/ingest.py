@@ -107,7 +107,13 @@ def open_run(
     link(history.records_path(), run.records)
     history.rejected().write_parquet(run.folder / "rejected.parquet")
     used = [ExportUsed(each.name, each.sha256, each.headers, each.set_aside) for each in held]
-    manifest = replace(manifest, exports=used, conventions=plain(history.conventions()), simulated=workspace.is_demo, forced=force)
+    manifest = replace(
+        manifest,
+        exports=used,
+        conventions=plain(history.conventions()),
+        simulated=workspace.is_demo,
+        forced=force,
+    )
     write_json(run.folder / MANIFEST, manifest)
     return run
 

@@ -78,8 +78,9 @@ def plan(
     records = _records(workspace, exports, settings)
     periods = _periods(records.drop_nulls(schema.FAULT_TYPE)[schema.FAULT_DATE], start, steps)
     card = None if exports else Releases.load(workspace).card()
-    if models is None and (models := settings.training.models) == "daily":
-        models = ",".join([MODELS, *(card.models if card else [])])
+    if models is None:
+        quick = ",".join([MODELS, *(card.models if card else [])])
+        models = quick if settings.training.models == "daily" else settings.training.models
     settings = _for_replay(settings, records, models)
     manifest = describe(records, settings, registry.select(models))
     key = json.dumps([manifest.key, manifest.models, [str(each.first) for each in periods]])

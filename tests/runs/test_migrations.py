@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import meterdx
-from meterdx.diagnosis.track_record import track_record
+from meterdx.diagnosis.track_record import score
 from meterdx.history import History
 from meterdx.releasing.by_hand import rollback
 from meterdx.reporting.status import status
@@ -47,7 +47,7 @@ def test_a_stored_workspace_opens_whole_and_retrains(name, changes, records, dia
     assert [[d[key] for key in keys] for d in decisions] == [[d[key] for key in keys] for d in log]
     held = History(workspace, settings).records()
     assert held.height == records
-    assert track_record(workspace, held)["kept"] == diagnosed
+    assert score(workspace, held, settings.fault_types).kept == diagnosed
 
     newest = max(workspace.runs.iterdir())
     assert pipeline.completed(workspace.root, None, settings).folder > newest

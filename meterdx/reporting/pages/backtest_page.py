@@ -38,7 +38,10 @@ def write(path: Path, summary: Summary, settings: Settings) -> None:
     right = {"accuracy": _("right"), "baseline_accuracy": _("guessing")}
     figures = [
         lines(_("Diagnoses"), right | {"coverage": _("among the candidates")}, tickformat=".0%"),
-        lines(_("Log loss (lower is better)"), {"log_loss": "meterdx", "baseline_log_loss": _("guessing")}),
+        lines(
+            _("Log loss (lower is better)"),
+            {"log_loss": "meterdx", "baseline_log_loss": _("guessing")},
+        ),
     ]
     own = table(summary, settings.language)
     values = {"summary": summary, "table": own, "figures": figures, "settings": settings}

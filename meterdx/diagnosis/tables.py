@@ -8,7 +8,7 @@ import polars as pl
 
 from meterdx.errors import InputError
 from meterdx.exports import limits
-from meterdx.exports.frames import _series as from_arrow
+from meterdx.exports.frames import from_arrow
 
 # A float holds every whole number below this.
 EXACT = 10**15

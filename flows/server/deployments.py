@@ -21,6 +21,7 @@ from prefect.runner import Runner
 from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 
+from flows.backtest import backtest
 from flows.diagnose import diagnose
 from flows.retrain import retrain
 from flows.server.connection import Server, full_disk
@@ -74,6 +75,7 @@ def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[O
         offer(retrain, "daily", "Take what is new in the inbox; train the daily models."),
         offer(retrain, "manual", "Retrain now. Choose Custom run to name exports or models."),
         offer(diagnose, "manual", "Write a work list for one export. Choose Custom run."),
+        offer(backtest, "manual", "Replay the past, to see what daily retraining would have said."),
         offer(study, "manual", "Redo one of the papers' experiments. Choose Custom run."),
     ]
 

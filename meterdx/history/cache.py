@@ -7,7 +7,7 @@ import polars as pl
 
 from meterdx.errors import DamagedError
 from meterdx.history.ledger import read_frame, write_frame
-from meterdx.history.merged import MARKS, Merged, Step
+from meterdx.history.merged import INTERNAL, Merged, Step
 from meterdx.history.spare import read_spare
 from meterdx.history.troubles import Summary
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
@@ -53,7 +53,7 @@ class Cache:
 
     def save(self, fingerprint: str, merged: Merged) -> State:
         records = merged.records
-        frames = {"records": records.drop(*MARKS), "marks": records.select(*MARKS)}
+        frames = {"records": records.drop(INTERNAL), "marks": records.select(INTERNAL)}
         for part, frame in (frames | {part: getattr(merged, part) for part in WHOLE_PARTS}).items():
             write_frame(frame, self.path(fingerprint, part))
         summary = Summary(

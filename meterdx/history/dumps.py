@@ -9,6 +9,7 @@ import polars as pl
 
 from meterdx.exports.assets import identity
 from meterdx.history.entries import Origin
+from meterdx.history.incoming import Incoming
 from meterdx.history.matching import (
     ANY,
     KEY,
@@ -109,9 +110,9 @@ def lookalikes(matching: Matching, overlap: Overlap) -> int:
 def stale_rows(
     merged: Merged,
     origin: Origin,
-    size: int,
-    newest: date | None,
-    pairs: tuple[pl.DataFrame, pl.DataFrame],
+    offered: Incoming,
+    old: pl.DataFrame,
+    new: pl.DataFrame,
     changes: pl.Series,
     values: list[str],
 ) -> pl.Series:
@@ -119,7 +120,7 @@ def stale_rows(
 
     Only a dump can be stale: an export that mostly repeats the history and reaches no further.
     """
-    old, new = pairs
+    size, newest = offered.counts["rows"], offered.newest
     stale = pl.repeat(False, len(changes), eager=True)
     if not changes.any() or changes.sum() * 2 >= len(changes):
         return stale

@@ -25,7 +25,7 @@ from meterdx.history.entries import (
 )
 from meterdx.history.inbox import Seen, take_inbox
 from meterdx.history.ledger import Ledger, read_frame, shown_by
-from meterdx.history.merged import MARKS, unused_rows
+from meterdx.history.merged import INTERNAL, unused_rows
 from meterdx.history.merging import merge
 from meterdx.history.notices import about_exports, about_labels
 from meterdx.history.receipt import COUNTS, Receipt
@@ -107,7 +107,7 @@ class History:
             if entry in chosen:
                 export = self._ledger.read(entry, self._settings)
                 merged = merge(merged, export, replace(origin, set_aside=False), self._settings)
-        return merged.records.filter(pl.col(EXPORT).is_in(ids)).drop(*MARKS)
+        return merged.records.filter(pl.col(EXPORT).is_in(ids)).drop(INTERNAL)
 
     def records(self) -> pl.DataFrame:
         """The current records, labelled and open, in the order in which they first arrived."""

@@ -9,8 +9,8 @@ import polars as pl
 from meterdx.exports.headers import wanted_columns
 from meterdx.exports.reading import ALWAYS, MINUTE
 from meterdx.exports.verdicts import REASON
-from meterdx.schema import ASSET, CONFIRMED_DATE, EXPORT, FAULT_DATE, FILE, LINE
-from meterdx.settings import Settings
+from meterdx.schema import ASSET, CONFIRMED_DATE, EXPORT, FAULT_DATE, FAULT_TYPE, FILE, LINE
+from meterdx.settings import Columns, Settings
 
 # The position, among the active exports, of the one that last set a record.
 SOURCE = "_source"
@@ -18,14 +18,19 @@ SOURCE = "_source"
 TICKET_KEY = "_ticket"
 # The label that an open record carries, if that label was found to mean "not known yet".
 PENDING = "_pending"
+LABEL = pl.coalesce(FAULT_TYPE, PENDING).alias("label")
 ORIGINS: dict[str, Any] = {FILE: pl.String, LINE: pl.Int64, EXPORT: pl.String}
-# Columns that never leave the history.
 MARKS: dict[str, Any] = {
     MINUTE: pl.Int32,
     SOURCE: pl.Int32,
     TICKET_KEY: pl.String,
     PENDING: pl.String,
 }
+# Prefixes for each text column. The first says whether the text was rewritten since the fault was
+# open, and is null if it was never seen open. The second holds what it was rewritten to.
+REWRITTEN, LATEST = "_rewritten:", "_latest:"
+# Columns that never leave the history.
+INTERNAL = pl.selectors.by_name(*MARKS) | pl.selectors.starts_with(LATEST)
 UNPLACED = "no single fault has this ticket number yet"
 
 
@@ -75,13 +80,20 @@ def unused_rows(rejected: pl.DataFrame, unplaced: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([rejected, waiting])
 
 
+def bookkeeping(columns: Columns) -> dict[str, Any]:
+    """The columns that follow a record's own, in their order."""
+    texts = [each.name for each in wanted_columns(columns) if each.kind == "text"]
+    rewritten = {REWRITTEN + name: pl.Boolean for name in texts}
+    return ORIGINS | rewritten | MARKS | {LATEST + name: pl.String for name in texts}
+
+
 def nothing_merged(settings: Settings, pending: tuple[str, ...] = ()) -> Merged:
     schema = {
         each.name: each.dtype
         for each in wanted_columns(settings.columns)
         if each.named or each.name in (*ALWAYS, CONFIRMED_DATE)
     }
-    records = pl.DataFrame(schema=schema | ORIGINS | MARKS)
+    records = pl.DataFrame(schema=schema | bookkeeping(settings.columns))
     return Merged(
         records=records,
         unplaced=records,

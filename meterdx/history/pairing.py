@@ -1,7 +1,5 @@
 """Which of an export's rows speaks of which record already held."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from meterdx.history.dumps import FEWEST, Overlap, lookalikes, pair_restated
@@ -14,16 +12,13 @@ from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE
 SIZE = pl.col(ASSET).str.replace(",", ".").cast(pl.Float64, strict=False).round_sig_figs(2)
 
 
-@dataclass(frozen=True)
-class Paired:
-    # Positions `_old` and `_new`, each used at most once.
-    pairs: pl.DataFrame
-    # Unpaired rows without identity that may yet be held records under other values.
-    lookalikes: int
+def pair(
+    held: pl.DataFrame, rows: pl.DataFrame, attributes: list[str], texts: list[str]
+) -> tuple[pl.DataFrame, int]:
+    """Positions `_old` and `_new`, closest likeness first, and the number of `lookalikes`.
 
-
-def pair(held: pl.DataFrame, rows: pl.DataFrame, attributes: list[str], texts: list[str]) -> Paired:
-    """Closest likeness first. `attributes` and `texts` are the features that both sides have."""
+    `attributes` and `texts` are the features that both sides have.
+    """
     by_ticket = pair_by_ticket(held, rows, attributes)
     new = rows.with_row_index(NEW).filter(~pl.col(NEW).is_in(by_ticket[NEW].implode()))
     old = held.with_row_index(OLD).filter(
@@ -31,7 +26,7 @@ def pair(held: pl.DataFrame, rows: pl.DataFrame, attributes: list[str], texts: l
         & ~pl.col(OLD).is_in(by_ticket[OLD].implode())
     )
     if old.is_empty():
-        return Paired(by_ticket.sort(NEW), 0)
+        return by_ticket.sort(NEW), 0
     new = new.filter(pl.col(FAULT_DATE).is_in(old[FAULT_DATE].unique().implode()))
     matching, features = Matching.of(old, new), [*attributes, *texts]
     _pair_by_asset(matching, features)
@@ -44,7 +39,7 @@ def pair(held: pl.DataFrame, rows: pl.DataFrame, attributes: list[str], texts: l
     most = rivals.sum() >= max(FEWEST, (pairs.height + by_ticket.height) / 2)
     if not (most and overlap.is_repeated_by(pairs.height + by_ticket.height)):
         pairs = pairs.filter(~rivals)
-    return Paired(pl.concat([by_ticket, pairs]).sort(NEW), lookalikes(matching, overlap))
+    return pl.concat([by_ticket, pairs]).sort(NEW), lookalikes(matching, overlap)
 
 
 def _pair_by_asset(matching: Matching, features: list[str]) -> None:

@@ -3,15 +3,25 @@
 Such a label crowds the newest faults. So does a new fault type, but that one is not replaced.
 """
 
+from typing import NamedTuple
+
 import polars as pl
 
-from meterdx.history.merged import Merged
-from meterdx.history.merging import LABEL
+from meterdx.history.merged import LABEL, Merged
 from meterdx.schema import FAULT_DATE
 
 FEWEST_REPLACED = 5
-# The share of a label's records that must have been replaced, to be found and to stay found.
-REPLACED_TO_FIND, REPLACED_TO_STAY = 0.25, 0.1
+NEWEST = 12
+
+
+class Bar(NamedTuple):
+    """Either share will do: of a label's records that were replaced, or of the newest faults."""
+
+    replaced: float
+    newest: float
+
+
+TO_FIND, TO_STAY = Bar(replaced=0.25, newest=0.85), Bar(replaced=0.1, newest=0.5)
 # A laboratory that works in order shows sooner: nearly all of a label's oldest records are gone.
 OLDEST_SHARE, OLDEST_REPLACED = 0.03, 0.8
 # How much commoner, or more often replaced, counts as standing out.
@@ -23,18 +33,10 @@ def pending_labels(merged: Merged) -> tuple[str, ...]:
     suspects = sorted(totals.filter(pl.col("records") >= FEWEST_REPLACED)["label"])
     if not suspects:
         return ()
-    days = label_days(merged)
+    days = _label_days(merged)
     own = days.partition_by("label", as_dict=True)
-    staying = [
-        label
-        for label in suspects
-        if label in merged.pending and _is_replaced(own[label,], REPLACED_TO_STAY)
-    ]
-    found = [
-        label
-        for label in suspects
-        if _is_replaced(own[label,], REPLACED_TO_FIND) and _crowds_newest(label, days)
-    ]
+    staying = [s for s in suspects if s in merged.pending and _passes(TO_STAY, own[s,], days)]
+    found = [s for s in suspects if _passes(TO_FIND, own[s,], days) and _crowds_newest(s, days)]
     # A scrambled export replaces every label alike, and that says nothing about any one.
     others = days.filter(~pl.col("label").is_in([*found, *staying]))
     found = [
@@ -46,7 +48,7 @@ def pending_labels(merged: Merged) -> tuple[str, ...]:
     return tuple(sorted({*staying, *found}))
 
 
-def label_days(merged: Merged) -> pl.DataFrame:
+def _label_days(merged: Merged) -> pl.DataFrame:
     """For each `label` and fault date, the records that have it (`kept`) and had it (`gone`)."""
     kept = merged.records.lazy().group_by(LABEL, FAULT_DATE).len("kept").drop_nulls()
     gone = merged.replaced.lazy().rename({"records": "gone"})
@@ -59,12 +61,19 @@ def _share_replaced(days: pl.DataFrame) -> float:
     return gone / max(gone + kept, 1)
 
 
-def _is_replaced(days: pl.DataFrame, share: float) -> bool:
-    size = days["kept"] + days["gone"]
-    oldest = days.filter(
-        size.cum_sum() - size < max(FEWEST_REPLACED, OLDEST_SHARE * int(size.sum()))
+def _passes(bar: Bar, own: pl.DataFrame, days: pl.DataFrame) -> bool:
+    size = own["kept"] + own["gone"]
+    few = max(FEWEST_REPLACED, OLDEST_SHARE * int(size.sum()))
+    oldest = own.filter(size.cum_sum() - size < few)
+    start = days.filter(pl.col("kept").cum_sum(reverse=True) >= NEWEST)[FAULT_DATE].max()
+    its, all_ = (
+        int(part.filter(pl.col(FAULT_DATE) >= pl.lit(start))["kept"].sum()) for part in (own, days)
     )
-    return _share_replaced(days) >= share or _share_replaced(oldest) >= OLDEST_REPLACED
+    return (
+        _share_replaced(own) >= bar.replaced
+        or _share_replaced(oldest) >= OLDEST_REPLACED
+        or its >= bar.newest * all_ > 0
+    )
 
 
 def _crowds_newest(label: str, days: pl.DataFrame) -> bool:

@@ -13,10 +13,10 @@ from meterdx.exports.reading import terms_for
 from meterdx.exports.verdicts import STATUS
 from meterdx.history.cache import Cache
 from meterdx.history.entries import Origin
+from meterdx.history.incoming import rejected_rows
 from meterdx.history.laboratory import read_either
 from meterdx.history.ledger import Ledger, shown_by
 from meterdx.history.merged import TICKET_KEY, nothing_merged, unused_rows
-from meterdx.history.merging import rejected_rows
 from meterdx.history.replay import Replay, carry_on
 from meterdx.history.tickets import ticket_keys
 from meterdx.history.troubles import MERGED

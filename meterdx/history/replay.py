@@ -15,7 +15,7 @@ from meterdx.history.pending import pending_labels
 from meterdx.settings import Settings
 
 # Raised whenever the same exports would merge to other records, so that old caches are not used.
-RULES = 3
+RULES = 4
 
 
 def carry_on(

@@ -20,6 +20,7 @@ from meterdx.history.matching import (
     differences,
 )
 from meterdx.history.merged import TICKET_KEY
+from meterdx.history.texts import of_one_fault
 from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE
 from meterdx.settings import FaultTypes
 
@@ -70,7 +71,7 @@ def _same_fault(old: pl.DataFrame, new: pl.DataFrame, attributes: list[str]) -> 
     return ~(unlike & (differing > 1))
 
 
-def one_row_per_fault(rows: pl.DataFrame, attributes: list[str]) -> pl.DataFrame:
+def one_row_per_fault(rows: pl.DataFrame, attributes: list[str], texts: list[str]) -> pl.DataFrame:
     """Join the rows of one export that follow a ticket from its report to its result."""
     tickets = rows[TICKET_KEY].drop_nulls()
     if tickets.n_unique() == len(tickets):
@@ -90,8 +91,11 @@ def one_row_per_fault(rows: pl.DataFrame, attributes: list[str]) -> pl.DataFrame
     shared = shared.filter(pl.len().over(TICKET_KEY, KEY) > 1)
     shared = shared.filter(one_fault.over(TICKET_KEY, KEY)).sort(FAULT_DATE, ROW)
     label = pl.col(FAULT_TYPE)
+    written = [column for name in texts for column in of_one_fault(name)]
+    apart = [ROW, FAULT_DATE, MINUTE, FAULT_TYPE, *(each.meta.output_name() for each in written)]
     joined = shared.group_by(TICKET_KEY, KEY).agg(
-        pl.exclude(ROW, FAULT_DATE, MINUTE, FAULT_TYPE).drop_nulls().last(),
+        pl.exclude(apart).drop_nulls().last(),
+        *written,
         pl.first(FAULT_DATE, MINUTE),
         pl.min(ROW),
         label.filter(~pl.col(VAGUE)).drop_nulls().last().fill_null(label.drop_nulls().last()),

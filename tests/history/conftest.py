@@ -17,9 +17,9 @@ LONG_AGO = 1_700_000_000
 OPEN_FOR_WRITING = inbox._open_for_writing
 
 
-def merged(*exports, top=TOP):
+def merged(*exports, top=TOP, **changes):
     """What these lists of lines add up to, without the cost of a workspace."""
-    settings = Settings()
+    settings = Settings().changed(changes)
     texts = ("\n".join([top, *lines, ""]).encode() for lines in exports)
     terms = terms_for(settings, ())
     read = [interpret("day.csv", read_tables(text, settings), settings, terms) for text in texts]

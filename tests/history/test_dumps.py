@@ -73,3 +73,13 @@ def test_another_regions_faults_are_added_with_a_word(history, export):
     assert history.records().height == len(north) + len(south)
     [notice] = history.notices()
     assert "meterdx forget day2.csv" in words(notice)
+
+
+def test_a_fault_whose_text_was_rewritten_is_still_known():
+    def described(rows):
+        return [f"{row},{'call' if row.endswith(',') else 'lab'} {n}" for n, row in enumerate(rows)]
+
+    first, second = (described(dump(faults(), today)) for today in (20, 29))
+    found = merged(first, second, second[90:100], top=f"{TOP},note", columns={"text": ["note"]})
+    assert found.records.height == len(second)
+    assert found.records["note"].head(len(first)).to_list() == [r.split(",")[-1] for r in first]

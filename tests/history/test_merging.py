@@ -129,7 +129,8 @@ EXPORTS = st.lists(
 )
 
 
-@settings(max_examples=8, deadline=None, derandomize=True, database=None)
+@pytest.mark.long
+@settings(max_examples=12, deadline=None, derandomize=True, database=None)
 @given(EXPORTS)
 def test_twice_equals_once_and_a_rebuild_equals_both(tmp_path_factory, exports):
     folder = tmp_path_factory.mktemp("twice")

@@ -113,3 +113,17 @@ def test_the_exports_own_date_of_confirmation_wins():
     top = "asset_number,fault_date,fault_type,confirmed_date"
     assert confirmed_days(first, top=top) == [3, None, None]
     assert confirmed_days(first, second, top=top) == [3, 5, 9, None]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_text_stays_as_it_was_while_the_fault_was_open(together):
+    reports = ["T1,1,2023-01-01,dark,", "T2,2,2023-01-01,,", "T3,3,2023-01-01,slow,"]
+    results = [
+        f"T{n},{n},2023-01-01,{text},rust" for n, text in enumerate(["a", "b", "slow", "c"], 1)
+    ]
+    exports = [reports + results] if together else [reports, results, results]
+    top = "ticket,asset_number,fault_date,symptom,fault_type"
+    found = merged(*exports, top=top, columns={"text": ["symptom"]})
+    texts = found.records.select("symptom", "_rewritten:symptom").rows()
+    assert texts == [("dark", True), (None, True), ("slow", False), ("c", None)]
+    assert [step.counts["corrected"] for step in found.steps] == [0] * len(exports)

@@ -2,7 +2,7 @@
 
 import hashlib
 from bisect import insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ import polars as pl
 
 from meterdx.errors import DamagedError, InputError
 from meterdx.exports.files import read_tables, refusing
-from meterdx.exports.reading import Export, terms_for
+from meterdx.exports.reading import Export, Terms
 from meterdx.exports.table import Table
 from meterdx.exports.verdicts import FUTURE
 from meterdx.history.editions import cuts_a_row, extended_edition, extends
@@ -21,7 +21,7 @@ from meterdx.history.entries import Entry, active
 from meterdx.history.laboratory import UnknownTicketsError, read_either
 from meterdx.history.ledger import Ledger, shown_by
 from meterdx.history.merged import TICKET_KEY
-from meterdx.history.receipt import Outcome, Receipt, receipt_for, repeat_receipt
+from meterdx.history.receipt import Receipt, receipt_for, repeat_receipt
 from meterdx.history.refusals import Offer, Refusals
 from meterdx.history.replay import Replay, digest
 from meterdx.schema import LINE
@@ -31,17 +31,15 @@ from meterdx.settings import Settings
 class Batch:
     """`entries` and `refused` are what the history would hold. Known files cost no loading."""
 
-    def __init__(
-        self, ledger: Ledger, replay: Replay, settings: Settings, required: Sequence[str]
-    ) -> None:
+    def __init__(self, ledger: Ledger, replay: Replay, settings: Settings, terms: Terms) -> None:
         self._ledger, self.replay, self._settings = ledger, replay, settings
         self._refusals = Refusals(ledger.folder)
-        self._terms = terms_for(settings, required)
-        self._terms_digest = digest([replay.reading_settings, sorted(required)])
+        self._terms = terms
+        self._terms_digest = digest([replay.reading_settings, sorted(terms.needed)])
         self._now = datetime.now(UTC).isoformat(timespec="seconds")
         self._last_named = -1
-        # None stands for an export that was added, whose counts are known only at the end.
-        self._receipts: dict[tuple[str, str], Receipt | None] = {}
+        # A path stands for an export that was added, whose counts are known only at the end.
+        self._receipts: dict[tuple[str, str], Receipt | str] = {}
         ledger.sweep()
         self.entries = [self._completed(*each) for each in enumerate(ledger.entries(), 1)]
         self.refused = {offer.key: offer for offer in self._refusals.load()}
@@ -87,9 +85,9 @@ class Batch:
         hashes = (entry.sha256 for entry in active(self.entries))
         by_hash = dict(zip(hashes, self.replay.steps(self.entries), strict=True))
         return [
-            receipt or receipt_for(by_hash[sha256])
+            receipt if isinstance(receipt, Receipt) else receipt_for(by_hash[sha256], receipt)
             for (_, sha256), receipt in self._receipts.items()
-            if receipt or sha256 in by_hash
+            if isinstance(receipt, Receipt) or sha256 in by_hash
         ]
 
     def _completed(self, position: int, entry: Entry) -> Entry:
@@ -117,7 +115,7 @@ class Batch:
 
     def _try(self, offer: Offer, data: bytes) -> None:
         known = next((entry for entry in self.entries if entry.sha256 == offer.sha256), None)
-        if known and (offer.file or known.superseded or not known.forgotten):
+        if known and (offer.file or not known.forgotten):
             self._mend_copy(known, data)
             self._receipts[offer.key] = repeat_receipt(offer.name, known)
         else:
@@ -129,7 +127,8 @@ class Batch:
                 if offer.file:
                     self._refusals.keep_copy(offer, data)
                 return
-            self._receipts[offer.key] = None
+            overwritten = offer.file and offer.message and not offer.standing
+            self._receipts[offer.key] = "" if overwritten else offer.path
             # One that takes an earlier turn waits, so that several cost one replay.
             if self.entries[-1].sha256 == offer.sha256:
                 self.replay.merged(self.entries, export)
@@ -181,12 +180,10 @@ class Batch:
             self._put(entry, replace(entry, tables=tables))
 
     def _refuse(self, offer: Offer, message: str, *, early: bool) -> None:
-        again = (offer.message, offer.terms) == (message, self._terms_digest)
-        if offer.standing or not offer.message:
-            previous = self._receipts.get(offer.key)
-            still = again and not (previous and previous.outcome == "refused")
-            outcome: Outcome = "still-refused" if still else "refused"
-            self._receipts[offer.key] = Receipt(offer.name, outcome, message)
+        # A second try that fails alike has nothing new to tell, nor has an overwritten edition.
+        unchanged = (offer.message, offer.terms) == (message, self._terms_digest)
+        if not offer.message or (offer.standing and not unchanged):
+            self._receipts[offer.key] = Receipt(offer.name, "refused", message)
         self.refused[offer.key] = replace(
             offer,
             message=message,

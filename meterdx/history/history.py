@@ -1,7 +1,7 @@
 """The history of one workspace. Whoever writes to it holds `workspace.locked()`."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 from meterdx.errors import DamagedError, InputError
 from meterdx.exports import Conventions, kinds_of
 from meterdx.exports.files import display_name, find_exports, read_bytes, refusing
+from meterdx.exports.reading import terms_for
 from meterdx.history.batch import Batch
 from meterdx.history.cache import Cache, State
 from meterdx.history.entries import (
@@ -50,9 +51,14 @@ class History:
         self._cache = Cache(self._folder / MERGED)
         self._refusals = Refusals(self._folder)
 
-    def add(self, paths: Sequence[Path], required: Sequence[str] = ()) -> list[Receipt]:
-        """Add the named exports in the order given: all of them, or none if one is refused."""
-        batch = self._batch(required)
+    def add(
+        self, paths: Sequence[Path], required: Sequence[str] = (), supplied: Collection[str] = ()
+    ) -> list[Receipt]:
+        """Add the named exports in the order given: all of them, or none if one is refused.
+
+        Each must have the `required` columns, but for those that a register has `supplied`.
+        """
+        batch = self._batch(required, supplied)
         named = {batch.offer(*_named(path)).key: path for path in find_exports(paths)}
         batch.try_again(lambda offer: _named(named[offer.key])[1] if offer.key in named else None)
         if refused := {key: batch.refused[key] for key in named if key in batch.refused}:
@@ -62,11 +68,13 @@ class History:
             raise InputError(next(iter(refused.values())).message)
         return self._finish(batch)
 
-    def add_inbox(self, folder: Path, required: Sequence[str] = ()) -> list[Receipt]:
+    def add_inbox(
+        self, folder: Path, required: Sequence[str] = (), supplied: Collection[str] = ()
+    ) -> list[Receipt]:
         """Add what is new in a folder. A bad file gets its receipt and the rest go on."""
         if not folder.is_dir():
             raise InputError(f"The inbox {folder} is not a folder.")
-        batch = self._batch(required)
+        batch = self._batch(required, supplied)
         before = read_spare(self._folder / INBOX, dict[str, Seen]) or {}
         seen = take_inbox(folder, batch, before)
         receipts = self._finish(batch)
@@ -154,10 +162,11 @@ class History:
     def _replay(self) -> Replay:
         return Replay(self._ledger, self._cache, self._settings)
 
-    def _batch(self, required: Sequence[str]) -> Batch:
+    def _batch(self, required: Sequence[str], supplied: Collection[str]) -> Batch:
         if not (self._folder / LEDGER).exists() and any(self._workspace.runs.glob("*/run.json")):
             raise DamagedError(self._folder / LEDGER, remedy=LOST_LEDGER)
-        return Batch(self._ledger, self._replay(), self._settings, required)
+        terms = terms_for(self._settings, required, supplied=supplied)
+        return Batch(self._ledger, self._replay(), self._settings, terms)
 
     def _finish(self, batch: Batch) -> list[Receipt]:
         receipts = batch.finish()
@@ -207,7 +216,7 @@ def _named(path: Path) -> tuple[Offer, bytes]:
     name, folder = display_name(path.name), display_name(path.absolute().parent.name)
     with refusing(name):
         data = read_bytes(path)
-    return Offer(name, folder, path.stat().st_mtime), data
+    return Offer(name, folder, path.stat().st_mtime, display_name(path)), data
 
 
 def _with_ids(entries: list[Entry], ids: Sequence[str]) -> list[Entry]:

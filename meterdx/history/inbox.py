@@ -71,7 +71,7 @@ def take_inbox(folder: Path, batch: Batch, before: dict[str, Seen]) -> dict[str,
     listed = {entry.sha256 for entry in batch.entries}
     seen, fresh = {}, {}
     for key, file in files.items():
-        offer = Offer(file.name, file.folder, file.modified, key)
+        offer = Offer(file.name, file.folder, file.modified, display_name(file.path), key)
         note = before.get(key)
         if note is None or note.stamp != file.stamp:
             fresh[file] = offer

@@ -11,6 +11,7 @@ from meterdx.exports.reading import ALWAYS, MINUTE
 from meterdx.exports.verdicts import REASON
 from meterdx.schema import ASSET, CONFIRMED_DATE, EXPORT, FAULT_DATE, FAULT_TYPE, FILE, LINE
 from meterdx.settings import Columns, Settings
+from meterdx.wording import N_
 
 # The position, among the active exports, of the one that last set a record.
 SOURCE = "_source"
@@ -31,7 +32,7 @@ MARKS: dict[str, Any] = {
 REWRITTEN, LATEST = "_rewritten:", "_latest:"
 # Columns that never leave the history.
 INTERNAL = pl.selectors.by_name(*MARKS) | pl.selectors.starts_with(LATEST)
-UNPLACED = "no single fault has this ticket number yet"
+UNPLACED = N_("no single fault has this ticket number yet")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What some exports would add up to in an empty history, without storing anything."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,11 +9,10 @@ import polars as pl
 from meterdx.errors import InputError
 from meterdx.exports import Conventions, Export
 from meterdx.exports.files import display_name, read_bytes, read_tables, refusing
-from meterdx.exports.reading import terms_for
-from meterdx.exports.verdicts import STATUS
+from meterdx.exports.reading import Terms, terms_for
 from meterdx.history.cache import Cache
 from meterdx.history.entries import Origin
-from meterdx.history.incoming import rejected_rows
+from meterdx.history.incoming import USABLE, rejected_rows
 from meterdx.history.laboratory import read_either
 from meterdx.history.ledger import Ledger, shown_by
 from meterdx.history.merged import TICKET_KEY, nothing_merged, unused_rows
@@ -30,20 +29,28 @@ class Preview:
     """In `counts`, a row that repeats or corrects an earlier one is a duplicate."""
 
     exports: list[Export]
-    accepted: pl.LazyFrame
+    # Confirmed and open.
+    records: pl.LazyFrame
     rejected: pl.DataFrame
     counts: dict[str, int]
 
+    @property
+    def accepted(self) -> pl.LazyFrame:
+        return self.records.drop_nulls(FAULT_TYPE)
+
 
 def preview(
-    paths: Sequence[Path], settings: Settings, workspace: Workspace | None = None
+    paths: Sequence[Path],
+    settings: Settings,
+    workspace: Workspace | None = None,
+    supplied: Collection[str] = (),
 ) -> Preview:
     """A workspace lends what it knows of how its exports are written, and its ticket numbers."""
-    read = _read_all(paths, settings, workspace)
+    read = _read_all(paths, settings, workspace, terms_for(settings, (), supplied=supplied))
     exports = [export for export, _ in read]
     if len(exports) == 1 and (read[0][1] or not _repeats_a_ticket(exports[0])):
         counts, rejected = exports[0].counts, rejected_rows(exports[0])
-        accepted = exports[0].rows.lazy().filter(pl.col(STATUS) == "accepted")
+        records = exports[0].rows.lazy().filter(USABLE)
     else:
         sources = [
             Origin("", path.stat().st_mtime, by_ticket=by_ticket)
@@ -59,15 +66,15 @@ def preview(
             "duplicate": rows - len(types) - rejected.height,
             "rejected": rejected.height,
         }
-        accepted = merged.records.lazy().drop_nulls(FAULT_TYPE)
+        records = merged.records.lazy()
         if not any(CONFIRMED_DATE in export.headers for export in exports):
-            accepted = accepted.drop(CONFIRMED_DATE)
+            records = records.drop(CONFIRMED_DATE)
     rejected = rejected.rename(lambda name: name.lstrip("_"))
-    return Preview(exports, accepted.drop(pl.selectors.starts_with("_")), rejected, counts)
+    return Preview(exports, records.drop(pl.selectors.starts_with("_")), rejected, counts)
 
 
 def _read_all(
-    paths: Sequence[Path], settings: Settings, workspace: Workspace | None
+    paths: Sequence[Path], settings: Settings, workspace: Workspace | None, terms: Terms
 ) -> list[tuple[Export, bool]]:
     """A file that is refused gets a second try, with what the others have shown."""
     ledger = Ledger(workspace.history) if workspace else None
@@ -86,8 +93,9 @@ def _read_all(
         name = display_name(path.name)
         with refusing(name):
             tables = read_tables(read_bytes(path), settings, remembered)
-        terms = replace(terms_for(settings, ()), remembered=remembered)
-        read[path] = read_either(name, tables, settings, terms, tickets)
+        read[path] = read_either(
+            name, tables, settings, replace(terms, remembered=remembered), tickets
+        )
         remembered.append(read[path][0].shown)
 
     for path in paths:

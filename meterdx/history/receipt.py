@@ -27,9 +27,11 @@ class Receipt:
     confirmed: int = 0
     corrected: int = 0
     reasons: dict[str, int] = field(default_factory=dict)
+    # Where an added file lies; blank for an edition that has since been overwritten.
+    path: str = ""
 
 
-def receipt_for(step: "Step") -> Receipt:
+def receipt_for(step: "Step", path: str) -> Receipt:
     changed = "{new:,} new records, {confirmed:,} confirmed, {corrected:,} corrected."
     notes = [f"{step.name}: {changed.format(**step.counts)}"]
     if step.stale:
@@ -37,7 +39,7 @@ def receipt_for(step: "Step") -> Receipt:
     if step.unplaced:
         notes.append(f"{step.unplaced:,} rows wait for a fault with their ticket number.")
     message = " ".join([*notes, *step.notes])
-    return Receipt(step.name, "added", message, reasons=step.reasons, **step.counts)
+    return Receipt(step.name, "added", message, reasons=step.reasons, path=path, **step.counts)
 
 
 def repeat_receipt(name: str, entry: Entry) -> Receipt:

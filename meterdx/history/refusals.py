@@ -20,6 +20,7 @@ class Offer:
     name: str
     folder: str
     modified: float
+    path: str
     # Its path within the inbox; None if it was named.
     file: str | None = None
     # Blank if it could not be opened.

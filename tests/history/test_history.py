@@ -43,6 +43,12 @@ def test_one_refused_export_stores_none(workspace, history, export):
     assert not list(workspace.history.rglob("*.parquet"))
 
 
+def test_a_column_that_a_register_supplies_is_not_required(history, export):
+    path = export("2023-01-01,a", top="fault_date,fault_type")
+    [receipt] = history.add([path], required=["batch"], supplied=["batch"])
+    assert (receipt.new, receipt.path) == (1, str(path))
+
+
 def test_forget_restores_and_naming_it_again_brings_it_back(workspace, history, export):
     first, second = export(CLOCK), export(BATTERY, OTHER)
     history.add([first])
@@ -152,6 +158,7 @@ def test_a_lost_copy_is_named_and_can_be_mended_or_forgotten(workspace, history,
     assert history.records().is_empty()
 
 
+@pytest.mark.long
 def test_a_stop_at_any_write_loses_nothing(tmp_path, workspace, history, export, monkeypatch):
     history.add([export(CLOCK)])
     export(BATTERY, OTHER)

@@ -8,6 +8,7 @@ from meterdx.history import History
 from meterdx.settings import Settings
 from meterdx.workspace import Workspace
 from tests.exports.samples import HEADER, as_text, save
+from tests.history.conftest import merged
 
 
 def row(asset, kind="clock", day="2023-01-01", maker="m"):
@@ -16,6 +17,10 @@ def row(asset, kind="clock", day="2023-01-01", maker="m"):
 
 def types(history):
     return history.records()["fault_type"].to_list()
+
+
+def types_after(*exports):
+    return merged(*exports).records["fault_type"].to_list()
 
 
 STEADY = [row(n) for n in range(11, 16)]
@@ -34,46 +39,47 @@ def test_a_correction_replaces_the_record_and_its_origin(history, export):
 
 
 @pytest.mark.parametrize("spelling", ["0012345", "12345.0", '"12,345"', '="12345"', "12345\t"])
-def test_an_asset_number_is_known_in_a_spreadsheets_spelling(history, export, spelling):
-    history.add([export(row(12345)), export(row(spelling, "battery"))])
-    assert history.records().select("asset_number", "fault_type").rows() == [("12345", "battery")]
+def test_an_asset_number_is_known_in_a_spreadsheets_spelling(spelling):
+    records = merged([row(12345)], [row(spelling, "battery")]).records
+    assert records.select("asset_number", "fault_type").rows() == [("12345", "battery")]
 
 
-def test_a_blank_erases_nothing_and_an_open_fault_is_confirmed(history, export):
-    history.add([export(row(1), row(2, "")), export(row(1, "", maker=""), row(2, "battery"))])
-    assert types(history) == ["clock", "battery"]
-    assert history.records()["manufacturer"].to_list() == ["m", "m"]
+def test_a_blank_erases_nothing_and_an_open_fault_is_confirmed():
+    found = merged([row(1), row(2, "")], [row(1, "", maker=""), row(2, "battery")])
+    assert found.records.select("manufacturer", "fault_type").rows() == [
+        ("m", "clock"),
+        ("m", "battery"),
+    ]
+    assert [found.steps[1].counts[name] for name in ("confirmed", "corrected")] == [1, 0]
 
 
-def test_records_that_share_asset_and_date_stay_apart(history, export):
-    history.add([export(row(1), row(1, ""), row(1, "display"))])
-    history.add([export(row(1, "display"), row(1, "battery"), row(1))])
-    assert types(history) == ["clock", "battery", "display"]
-    history.add([export(row(1))])
-    assert types(history) == ["clock", "battery", "display"]
+def test_records_that_share_asset_and_date_stay_apart():
+    first = [row(1), row(1, ""), row(1, "display")]
+    second = [row(1, "display"), row(1, "battery"), row(1)]
+    assert types_after(first, second, [row(1)]) == ["clock", "battery", "display"]
 
 
-def test_times_of_day_keep_faults_apart_and_a_bare_date_still_matches(history, export):
-    history.add([export(row(1, day="2023-01-01 08:00:31"))])
-    history.add([export(row(1, "battery", day="2023-01-01 17:00"))])
-    history.add([export(row(1, "battery"), row(1)), export(row(1, day="2023/1/1 8:00"))])
-    assert types(history) == ["clock", "battery"]
-    history.add([export(row(1, "display", day="2023-01-01 17:00"))])
-    assert types(history) == ["clock", "display"]
+def test_times_of_day_keep_faults_apart_and_a_bare_date_still_matches():
+    assert types_after(
+        [row(1, day="2023-01-01 08:00:31")],
+        [row(1, "battery", day="2023-01-01 17:00")],
+        [row(1, "battery"), row(1)],
+        [row(1, day="2023/1/1 8:00")],
+        [row(1, "display", day="2023-01-01 17:00")],
+    ) == ["clock", "display"]
 
 
 @pytest.mark.parametrize("asset", ["8.1E+15", "", "unknown"])
-def test_records_without_identity_are_neither_corrected_nor_doubled(history, export, asset):
-    history.add([export(row(asset), row(asset))])
-    history.add([export(row(asset), row(asset), row(asset), row(asset, "battery"))])
-    assert types(history) == ["clock"] * 3 + ["battery"]
+def test_records_without_identity_are_not_doubled(asset):
+    later = [*[row(asset)] * 3, row(asset, "battery")]
+    assert types_after([row(asset)] * 2, later) == ["clock"] * 3 + ["battery"]
 
 
 @pytest.mark.parametrize("step", [1, -1])
-def test_a_dump_that_a_spreadsheet_damaged_is_not_counted_again(history, export, step):
+def test_a_dump_that_a_spreadsheet_damaged_is_not_counted_again(step):
     whole = ["0001164115433906158532", "0001164115433906158533"]
-    history.add([export(*map(row, whole)), export(*[row("1.16412E+18")] * 2)][::step])
-    assert history.records()["asset_number"].to_list() == whole
+    dumps = [[*map(row, whole)], [row("1.16412E+18")] * 2][::step]
+    assert merged(*dumps).records["asset_number"].to_list() == whole
 
 
 def test_a_stale_dump_does_not_undo_a_correction(history, export):
@@ -99,16 +105,14 @@ def test_an_older_dump_that_was_never_seen_does_not_undo_a_newer_one(history, ex
     ],
     ids=["taken back alone", "in the same dump", "in a newer dump", "in an old period"],
 )
-def test_a_real_correction_always_applies(history, export, third):
-    history.add([export(row(1), *STEADY), export(row(1, "battery"), *STEADY, NEWER)])
-    history.add([export(*third)])
-    assert types(history)[0] == third[0].split(",")[-1]
+def test_a_real_correction_always_applies(third):
+    kinds = types_after([row(1), *STEADY], [row(1, "battery"), *STEADY, NEWER], third)
+    assert kinds[0] == third[0].split(",")[-1]
 
 
-def test_the_first_spelling_stays(history, export):
-    history.add([export(row(1, "Hardware")), export(row(1, "Software"))])
-    history.add([export(row(2, "HARDWARE"), row(1, "software"))])
-    assert types(history) == ["Software", "Hardware"]
+def test_the_first_spelling_stays():
+    last = [row(2, "HARDWARE"), row(1, "software")]
+    assert types_after([row(1, "Hardware")], [row(1, "Software")], last) == ["Software", "Hardware"]
 
 
 EXPORTS = st.lists(

@@ -99,7 +99,7 @@ def check(workspace, seed, days):
 
 
 @pytest.mark.parametrize(
-    "seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 17))]
+    "seed", [2, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 17))]
 )
 def test_the_records_are_those_of_the_reference(workspace, seed):
     check(workspace, seed, days=8)

@@ -8,6 +8,10 @@ import statistics
 import time
 from collections.abc import Callable
 
+# First, because it sets TensorFlow up as a trainer has it.
+import meterdx.models.neural  # noqa: F401
+
+# isort: split
 import keras
 import numpy as np
 import tensorflow as tf

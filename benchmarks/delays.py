@@ -15,7 +15,7 @@ from scipy.stats import gamma
 from benchmarks.cost import print_markdown
 from benchmarks.findings import drifts, records_of
 from meterdx import schema
-from meterdx.runs.results import Diagnosed
+from meterdx.diagnosis.queue import Diagnosed
 from meterdx.settings import Settings
 from meterdx.simulation.simulator import DELAY_SHAPE, LAST_DAY, SLOW_LABORATORY, Fleet, simulate
 from meterdx.stages import pipeline

@@ -15,6 +15,8 @@ def _import_keras() -> None:
     # TensorFlow turns oneDNN on for recent Intel processors only, though AMD's gain as well.
     if platform.machine() in ("x86_64", "AMD64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    # Otherwise a capsule network's every step maps 130 MB afresh, which is a quarter of its time.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     # Otherwise tf2onnx copies the whole graph before each of its passes.
     os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
     # The import makes no garbage, and looking for some is a fifth of its time.

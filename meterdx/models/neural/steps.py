@@ -12,7 +12,7 @@ from meterdx.models.neural.network import Network
 from meterdx.models.neural.recipe import Recipe
 
 # Bounds the memory of a capsule network during validation.
-MEASURE_ROWS = 256
+MEASURE_ROWS = 128
 # XLA fuses the optimizer's many passes over the weights into one. Below this many weights, that
 # doesn't repay its compile time and its 140 MB.
 FUSED_FROM = 500_000

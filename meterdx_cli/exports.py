@@ -1,6 +1,8 @@
-"""`check` and `forget`: looking at an export before it is used, and withdrawing one after."""
+"""`init` and `check`: looking at an export before it is used."""
 
+import shlex
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,9 +22,80 @@ if TYPE_CHECKING:
     import polars as pl
 
     from meterdx.exports import Export
+    from meterdx.exports.proposal import Proposal
 
 LINES_SHOWN = 10
 PROBLEMS_LISTED = 1000
+
+
+def init(
+    export: Annotated[Path, typer.Argument(metavar="EXPORT", help="A typical export.")],
+    fault_type: Annotated[
+        str | None,
+        typer.Option(metavar="HEADER", help="The fault type's column, if guessed wrong."),
+    ] = None,
+    fault_date: Annotated[
+        str | None, typer.Option(metavar="HEADER", help="The fault date's column, likewise.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The encoding, if it is in doubt.")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    config: Annotated[
+        Path, typer.Option("--config", metavar="FILE", help="Where to write the settings.")
+    ] = Path("meterdx.toml"),
+    as_json: JsonOption = False,
+) -> None:
+    """Write meterdx.toml for an export: its roles and features, and what to leave out."""
+    from meterdx.exports import find_exports
+    from meterdx.exports.draft import draft_settings
+    from meterdx.exports.files import display_name
+    from meterdx.exports.proposal import propose
+    from meterdx.history import preview
+    from meterdx.settings import Settings, load_settings
+    from meterdx.workspace import Workspace
+
+    if config.exists():
+        raise InputError(f"{config} exists, and is left as it is. Move it, or give --config FILE.")
+    path = max(find_exports([export]), key=lambda each: each.stat().st_size)
+    roles = {"fault_type": fault_type, "fault_date": fault_date}
+    given = Settings().changed({"columns": roles, "reading": {"encoding": encoding}})
+    proposal = propose(path, given)
+    text = draft_settings(proposal, display_name(path.name), given)
+    with config.open("x", encoding="utf-8") as file:
+        file.write(text)
+
+    lines = [f"Wrote {config} for {path}.", *_explain(proposal)]
+    if {"fault_type", "fault_date"} & set(proposal.guessed):
+        lines.append("If a guess is wrong, delete the file and give --fault-type or --fault-date.")
+    counts, problem = None, None
+    try:
+        counts = preview([path], load_settings(config), Workspace.open(workspace)).counts
+        where = [] if config == Path("meterdx.toml") else ["--config", str(config)]
+        command = shlex.join(["meterdx", "train", str(export), *where])
+        lines += [f"It reads as {_counts(counts)}.", f"Look the settings over, then run: {command}"]
+    except InputError as error:
+        problem = str(error)
+        lines.append(f"One thing is left for you to settle. {problem}")
+    console(stderr=as_json).print("\n".join(lines))
+    if as_json:
+        print_json(
+            {"config": str(config), **asdict(proposal), "counts": counts, "problem": problem}
+        )
+
+
+def _explain(proposal: "Proposal") -> list[str]:
+    lines = [
+        f"  {role:<24} from '{header}'{' (a guess)' * (role in proposal.guessed)}"
+        for role, header in proposal.roles.items()
+    ]
+    lines += [f"  {kind:<24} {', '.join(names)}" for kind, names in proposal.kinds.items() if names]
+    for title, reasons in (
+        ("Gives the answer away", proposal.giveaways),
+        ("Not used", proposal.unused),
+    ):
+        lines += [f"  {title}: '{header}': {reason}" for header, reason in reasons.items()]
+    return lines
 
 
 def check(
@@ -108,4 +181,4 @@ def _problems(rejected: "pl.DataFrame") -> list[dict[str, Any]]:
     return rejected.head(PROBLEMS_LISTED).to_dicts()
 
 
-COMMANDS = (check,)
+COMMANDS = (init, check)

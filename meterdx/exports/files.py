@@ -14,7 +14,7 @@ from meterdx.exports.conventions import Conventions
 from meterdx.exports.delimited import read_delimited
 from meterdx.exports.frames import read_parquet
 from meterdx.exports.table import Table
-from meterdx.exports.workbooks import read_workbook
+from meterdx.exports.workbooks import choose_sheets, read_workbook
 from meterdx.settings import Settings
 
 ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".gz")
@@ -80,10 +80,18 @@ def read_bytes(path: Path) -> bytes:
 def read_tables(
     data: bytes, settings: Settings, remembered: Sequence[Conventions] = ()
 ) -> list[Table]:
+    """The tables that hold records: a long export may run over several sheets."""
+    tables = read_every_table(data, settings, remembered)
+    return choose_sheets(tables, settings.columns) if len(tables) > 1 else tables
+
+
+def read_every_table(
+    data: bytes, settings: Settings, remembered: Sequence[Conventions] = ()
+) -> list[Table]:
     if data.startswith(b"\x1f\x8b"):
         data = _unzip(data)
     if data.startswith(WORKBOOK_MARKS):
-        return read_workbook(data, settings)
+        return read_workbook(data, settings.columns)
     if data.startswith(b"PAR1"):
         return [read_parquet(data, settings.reading)]
     return [read_delimited(data, settings, remembered)]

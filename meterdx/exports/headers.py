@@ -1,6 +1,5 @@
 """Which row is the header, and which header plays which role."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import Literal
 import polars as pl
 
 from meterdx.errors import InputError
+from meterdx.exports.dates import DATE_LIKE
 from meterdx.exports.table import Table
 from meterdx.schema import (
     ASSET,
@@ -54,6 +54,14 @@ ALIASES = {
     "确认日期 确认时间 故障确认日期 故障确认时间 鉴定日期 鉴定时间 诊断日期",
     FAULT_TYPE: "failure_type type_of_fault fault_category 故障类型 故障类别 故障分类",
 }
+
+
+class LackingError(InputError):
+    """A column that is needed is not there."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
 
 
 def key(header: str) -> str:
@@ -186,10 +194,12 @@ def find_header(rows: Sequence[Sequence[str | None]], columns: Columns) -> tuple
     """The first of the rows that name the most record columns, and those columns."""
     named = [recognised(header_at(rows, at), columns) for at in range(len(rows))] or [set()]
     best = max(named, key=len)
-    if not best:
-        widths = [sum(map(bool, row)) for row in rows] or [0]
-        return widths.index(max(widths)), best
-    return named.index(best), best
+    if len(best) > 1 or (best and not looks_like_a_record(rows[named.index(best)])):
+        return named.index(best), best
+    # Titles are narrow, and a header may leave a column or two unnamed.
+    widths = [sum(map(bool, row)) for row in rows] or [0]
+    at = next(at for at, width in enumerate(widths) if width >= 0.75 * max(widths))
+    return at, named[at]
 
 
 def assign(
@@ -223,7 +233,7 @@ def assign(
                 f"'{table.header[position]}' is the fault type, so it cannot also be {name}."
             )
     if missing := [name for name in dict.fromkeys(needed) if name not in taken]:
-        raise InputError(_lacks(missing, wanted, table.header))
+        raise _lacks(missing, wanted, table)
     return taken
 
 
@@ -235,17 +245,23 @@ def _match(spellings: list[list[str]], keys: list[str]) -> list[int]:
     return []
 
 
-def _lacks(missing: list[str], wanted: Sequence[Wanted], header: Sequence[str]) -> str:
+def _lacks(missing: list[str], wanted: Sequence[Wanted], table: Table) -> LackingError:
     headers = {each.name: each.header for each in wanted}
     names = [
         f"{name} ('{headers[name]}')" if headers.get(name) not in (None, name) else name
         for name in missing
     ]
-    shown = ", ".join(repr(name[:40]) for name in header[:30] if name) or "none"
-    message = f"it has no column for {', '.join(names)}. Its headers are: {shown}."
-    if missing[0] not in ROLES:
-        return f"{message} Export that column too, or change the features under [columns]."
-    unknown = {key(name): name for name in header if key(name) not in ROLE_OF}
-    near = difflib.get_close_matches(key(missing[0]), unknown, n=1)
-    example = unknown[near[0]] if near else "HEADER"
-    return f'{message} If one of them is it, set {missing[0]} = "{example}" under [columns].'
+    return LackingError(
+        f"it has no column for {', '.join(names)}. {listed_headers(table)}", missing[0]
+    )
+
+
+def listed_headers(table: Table) -> str:
+    """A record that was taken for the header is not quoted: it may hold a name or an address."""
+    if looks_like_a_record(table.header):
+        return "It seems to have no header row."
+    return f"Its headers are: {', '.join(repr(h[:40]) for h in table.header[:30] if h) or 'none'}."
+
+
+def looks_like_a_record(row: Iterable[str | None]) -> bool:
+    return any(re.match(DATE_LIKE, cell or "") for cell in row)

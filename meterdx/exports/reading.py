@@ -16,7 +16,14 @@ from meterdx.exports.dates import latest_today
 from meterdx.exports.files import display_name, read_bytes, read_tables, refusing
 from meterdx.exports.frames import from_frame
 from meterdx.exports.furniture import drop_furniture
-from meterdx.exports.headers import Wanted, assign, wanted_columns
+from meterdx.exports.headers import (
+    LackingError,
+    Wanted,
+    assign,
+    looks_like_a_record,
+    wanted_columns,
+)
+from meterdx.exports.survey import hint
 from meterdx.exports.table import RAGGED, Table
 from meterdx.exports.values import unwrap
 from meterdx.exports.verdicts import (
@@ -35,9 +42,10 @@ from meterdx.schema import (
     FILE,
     LINE,
     OPERATION_DATE,
+    ROLES,
     TICKET,
 )
-from meterdx.settings import Settings
+from meterdx.settings import Columns, Settings
 
 __all__ = ["ALWAYS", "MINUTE", "Export", "Terms", "interpret", "read_export", "terms_for"]
 
@@ -191,7 +199,7 @@ def _gather(
     ignored: dict[str, None] = {}
     typed: set[str] = set()
     for table in tables:
-        taken = assign(table, settings.columns, terms.needed, terms.headers)
+        taken = _assign(table, settings, terms)
         others = [at for at in range(len(table.header)) if at not in taken.values()]
         headers |= {column: table.header[at] for column, at in taken.items()}
         ignored |= {table.header[at]: None for at in others if table.header[at]}
@@ -211,6 +219,20 @@ def _gather(
             )
         )
     return Cells(pl.concat(frames, how="diagonal"), headers, frozenset(typed)), list(ignored)
+
+
+def _assign(table: Table, settings: Settings, terms: Terms) -> dict[str, int]:
+    try:
+        return assign(table, settings.columns, terms.needed, terms.headers)
+    except LackingError as error:
+        if looks_like_a_record(table.header):
+            raise
+        advice = "Export that column too, or change the features under [columns]."
+        if error.column in ROLES:
+            advice = hint(table, error.column, settings.columns)
+        if terms.strict and settings.columns == Columns():
+            advice += " `meterdx init EXPORT` writes all the settings for an export."
+        raise InputError(f"{error} {advice}") from None
 
 
 def _check_cells(cells: pl.DataFrame, table: Table, used: Mapping[int, Wanted]) -> None:

@@ -16,6 +16,7 @@ class Table:
     cells: pl.DataFrame
     titles: tuple[str, ...] = ()
     sheet: str | None = None
+    hidden: bool = False
     separator: str | None = None
     # A frame has no titles or blank lines, and its caller counts on a row out for each row in.
     in_memory: bool = False

@@ -3,28 +3,30 @@
 from dataclasses import replace
 
 from meterdx.errors import InputError
+from meterdx.exports.headers import recognised
 from meterdx.exports.table import Table
 from meterdx.exports.worksheet import as_table
 from meterdx.exports.xls import read_xls
 from meterdx.exports.xlsx import read_xlsx
 from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, LINE
-from meterdx.settings import Settings
+from meterdx.settings import Columns
 
 
-def read_sheets(data: bytes, settings: Settings) -> list[tuple[Table, set[str], bool]]:
-    """Each sheet's table, the record columns that it names, and whether it is visible."""
+def read_workbook(data: bytes, columns: Columns) -> list[Table]:
     sheets = read_xlsx(data) if data.startswith(b"PK") else read_xls(data)
-    if not (sheets := [sheet for sheet in sheets if sheet.grid.height]):
+    if not sheets:
         raise InputError("it is empty.")
-    return [(*as_table(sheet, settings.columns), sheet.visible) for sheet in sheets]
+    return [as_table(sheet, columns) for sheet in sheets]
 
 
-def read_workbook(data: bytes, settings: Settings) -> list[Table]:
-    """Every sheet that has the records' header: long exports run over several."""
-    found = [
-        ((FAULT_DATE in named, table.cells.height > 0, visible), named, table)
-        for table, named, visible in read_sheets(data, settings)
-    ]
+def choose_sheets(sheets: list[Table], columns: Columns) -> list[Table]:
+    """Every sheet that has the records' header."""
+    found = []
+    for table in sheets:
+        named = recognised(table.header, columns)
+        found.append(
+            ((FAULT_DATE in named, table.cells.height > 0, not table.hidden), named, table)
+        )
     rank, named, _ = max(found, key=lambda each: (each[0], len(each[1])))
     core = named & {ASSET, FAULT_DATE, FAULT_TYPE}
     tables, notes = [], []

@@ -43,11 +43,10 @@ def needs_restating() -> pl.Expr:
     return (number.abs() >= 10.0**EXCEL_DIGITS) | pl.col("format").str.contains(PADDED)
 
 
-def as_table(sheet: Sheet, columns: Columns) -> tuple[Table, set[str]]:
-    """The table, and the record columns that its header names."""
+def as_table(sheet: Sheet, columns: Columns) -> Table:
     grid = _restate(sheet.grid, sheet.numbers)
     rows = grid.head(limits.HEADER_ROWS).rows()
-    at, named = find_header(rows, columns)
+    at, _ = find_header(rows, columns)
     header = header_at(rows, at)
     known = [str(place) for place, name in enumerate(header) if recognised([name], columns)]
     grid = _fill_merged(grid, sheet.merges.filter(pl.col("row") > at), known or grid.columns)
@@ -61,16 +60,16 @@ def as_table(sheet: Sheet, columns: Columns) -> tuple[Table, set[str]]:
         elif place < grid.width:
             notes.append(f"Column '{header[place]}' {cause} They count as blank.")
     typed = [place for place in sorted(sheet.numeric_columns) if place < grid.width]
-    table = Table(
+    return Table(
         header,
         cells,
         tuple("".join(filter(None, row)) for row in rows[:at]),
         sheet=sheet.name,
+        hidden=not sheet.visible,
         notes=tuple(notes),
         typed=tuple(place for place in typed if not cells[str(place)].str.contains(",").any()),
         unreadable=unreadable,
     )
-    return table, named
 
 
 def _restate(grid: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:

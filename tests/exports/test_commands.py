@@ -74,6 +74,29 @@ def test_escape_sequences_never_reach_the_terminal(tmp_path, run, capsys, monkey
     assert not set(shown) & set("\x1b\x07\x9b")
 
 
+def test_init_writes_settings_that_read_the_export_and_never_overwrites(tmp_path, run):
+    top = ["Meter S/N", "Brand", "Lot", "Fitted", "Raised", 'Root "cause"']
+    save(tmp_path / "a.csv", [top, *records()])
+    code, _, err = run("check", "a.csv")
+    assert code == 2
+    assert 'set fault_date = "Raised"' in err
+    code, out, _ = run("init", "a.csv", "--json")
+    assert (code, json.loads(out)["counts"]["accepted"]) == (0, 12)
+    run("check", "a.csv", "--records", "out.csv")
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == as_text([HEADER, *records()])
+    before = (tmp_path / "meterdx.toml").read_bytes()
+    assert run("init", "a.csv", "--fault-type", "Lot")[0] == 2
+    assert (tmp_path / "meterdx.toml").read_bytes() == before
+
+
+def test_init_says_what_it_cannot_settle(tmp_path, run):
+    save(tmp_path / "a.csv", "when,cause\n03/04/2024,a\n")
+    assert "reading.date_order" in run("init", "a.csv")[1]
+    save(tmp_path / "b.csv", "x,cause\n1,a\n")
+    code, _, err = run("init", "b.csv", "--config", "b.toml")
+    assert (code, "--fault-date" in err, (tmp_path / "b.toml").exists()) == (2, True, False)
+
+
 def test_forget(tmp_path, run):
     assert run("forget", "a.csv")[0] == 2
     paths = [save(tmp_path / f"{n}.csv", [HEADER, *records(5 + n, seed=n)]) for n in (1, 2)]

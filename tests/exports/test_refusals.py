@@ -75,6 +75,13 @@ def test_size_is_judged_unpacked(tmp_path, monkeypatch):
             read(tmp_path, content)
 
 
+@pytest.mark.parametrize("top", [[], [["fault_date", "fault_type", "address"]]])
+def test_a_refusal_quotes_nobodys_address(tmp_path, top):
+    with pytest.raises(InputError) as refusal:
+        read(tmp_path, [*top, ["7 Elm Road", "a", "2024-01-01"]])
+    assert "Elm" not in str(refusal.value)
+
+
 def as_shared_xlsx(rows):
     return workbook(lambda _, sheet: [sheet.write_row(at, 0, row) for at, row in enumerate(rows)])
 

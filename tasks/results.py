@@ -1,6 +1,8 @@
 """What a run hands to people: the work list, the findings and the report."""
 
-from meterdx.runs.results import Diagnosed, Monitored, Reported
+from meterdx.diagnosis.queue import Diagnosed
+from meterdx.monitoring.findings import Findings
+from meterdx.runs.results import Reported
 from meterdx.runs.run import Run
 from meterdx.stages.diagnose import diagnose
 from meterdx.stages.monitor import monitor
@@ -22,15 +24,24 @@ def show_work_list(queue: Diagnosed, run: Run) -> None:
 
 
 @shows(monitor, "defects and drift")
-def show_defects(monitored: Monitored, _: Run) -> None:
-    if alerts := monitored.found["defects"]["alerts"]:
-        columns = [name for name in alerts[0] if name != "q_value"]
+def show_defects(_: object, run: Run) -> None:
+    if alerts := run.get(Findings).defects.alerts:
         show(
             "family-defects",
             "Possible family defects",
             "These are shares of failures, not failure rates.",
-            header=[name.replace("_", " ") for name in columns],
-            rows=[[alert[name] for name in columns] for alert in alerts],
+            header=("family", "fault type", "observed", "expected", "all failures", "active"),
+            rows=[
+                (
+                    f"{each.level} {each.name}",
+                    each.fault_type,
+                    each.observed,
+                    round(each.expected),
+                    each.records,
+                    "yes" if each.active else "no",
+                )
+                for each in alerts
+            ],
         )
 
 

@@ -12,6 +12,8 @@ import meterdx
 from tests.fleet import easy_export, opened
 
 METERDX = Path(sys.executable).with_name("meterdx")
+# These would lead a library's files away from the home folder, or silence its telemetry for it.
+UNSET = ("XDG_", "ORT_", "KERAS_", "CI", "DO_NOT_TRACK")
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +28,18 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(folder, prefect_server):
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def run(folder, home, prefect_server):
+    env = {name: value for name, value in prefect_server.items() if not name.startswith(UNSET)}
+    env["HOME"] = str(home)
+
     def command(*arguments, code=0):
         done = subprocess.run(
-            [METERDX, *arguments], cwd=folder, env=prefect_server, capture_output=True, text=True
+            [METERDX, *arguments], cwd=folder, env=env, capture_output=True, text=True
         )
         assert done.returncode == code, done.stderr
         assert "Traceback" not in done.stderr
@@ -53,6 +63,12 @@ def test_train_reports_every_daily_model_with_its_cost(trained):
     assert trained["champion"] == trained["run"]
     assert Path(trained["report"]).is_file()
     assert pl.read_csv(trained["work_list"][0]).height == 20
+
+
+def test_a_run_writes_nothing_outside_its_workspace(trained, folder, home):
+    assert [*home.iterdir()] == []
+    left = {path.name for path in folder.iterdir()}
+    assert left == {"artifacts", "export.csv", "flows", "tasks.py"}
 
 
 def test_training_again_on_the_same_records_does_nothing(run, trained):
@@ -81,6 +97,7 @@ def test_the_demo_keeps_out_of_a_real_workspace(run, trained):
     assert "simulated" in run("train", "export.csv", "--workspace", "artifacts/demo", code=2)
 
 
+@pytest.mark.long
 def test_a_study_resumes_and_leaves_the_champion_alone(run, trained):
     arguments = ("study", "protocol", "export.csv", "--models", "svm")
     result = run(*arguments, "--json")

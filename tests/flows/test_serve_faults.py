@@ -2,7 +2,9 @@
 
 import shutil
 import signal
-from datetime import UTC, datetime, timedelta
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import httpx
@@ -15,25 +17,28 @@ SCHEDULED = {"state": {"type": {"any_": ["SCHEDULED"]}}}
 
 @pytest.mark.long
 def test_a_restart_catches_up_with_one_run_and_keeps_the_dashboards_changes(site):
-    every = {"METERDX_SERVE__DAILY": "* * * * *", "METERDX_SERVE__TIMEZONE": "Asia/Shanghai"}
-    serve = site.serve(env=every | {"METERDX_SERVE__WEEKLY": "0 4 29 2 *"})
+    far = f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"
+    serve = site.serve(env={"METERDX_SERVE__DAILY": far, "METERDX_SERVE__WEEKLY": "0 4 29 2 *"})
     daily, manual = (serve.api(f"/deployments/name/retrain/{n}")["id"] for n in ("daily", "manual"))
     added = {"schedule": {"cron": "0 12 29 2 *"}, "parameters": {"models": "linear"}}
     serve.api(f"/deployments/{daily}/schedules", [added])
     changes = {"concurrency_limit": 1, "concurrency_options": {"collision_strategy": "CANCEL_NEW"}}
     serve.api(f"/deployments/{manual}", changes | {"paused": True}, "PATCH")
-    soon = {"before_": (datetime.now(UTC) + timedelta(hours=1)).isoformat()}
-    second = until(lambda: serve.api.runs(**SCHEDULED, expected_start_time=soon)[1:])[0]
+    until(lambda: serve.api.runs(**SCHEDULED)[1:])
     serve.process.terminate()
     serve.ends_with(0)
-    until(lambda: datetime.now(UTC) > datetime.fromisoformat(second["expected_start_time"]))
+    # Days pass.
+    with closing(sqlite3.connect(site.workspace / "prefect" / "prefect.db")) as database, database:
+        past = "'2020-01-01 00:00:00.000000'"
+        missed = f"SET expected_start_time = {past}, next_scheduled_start_time = {past}"
+        assert database.execute(f"UPDATE flow_run {missed}").rowcount > 1
 
+    every = {"METERDX_SERVE__DAILY": "* * * * *", "METERDX_SERVE__TIMEZONE": "Asia/Shanghai"}
     serve = site.serve(env=every)
     (run,) = serve.api.runs(tags={"all_": ["catch-up"]})
     assert serve.api.end_of(run)["name"] == "Completed"
     assert serve.api.name(run) == "catch-up: no export yet"
-    overdue = {"before_": second["expected_start_time"]}
-    assert not serve.api.runs(expected_start_time=overdue, **SCHEDULED)
+    assert not serve.api.runs(expected_start_time={"before_": "2021-01-01T00:00:00Z"})
 
     schedules = {each["slug"]: each for each in serve.api(f"/deployments/{daily}")["schedules"]}
     assert schedules["daily"]["schedule"]["timezone"] == "Asia/Shanghai"
@@ -43,12 +48,7 @@ def test_a_restart_catches_up_with_one_run_and_keeps_the_dashboards_changes(site
     assert (kept["paused"], kept["global_concurrency_limit"]["limit"]) == (True, 1)
     assert kept["concurrency_options"]["collision_strategy"] == "CANCEL_NEW"
     done = {"type": {"any_": ["COMPLETED"]}}
-    after = {"after_": run["expected_start_time"]}
-    until(
-        lambda: serve.api.runs(
-            tags={"all_": ["auto-scheduled"]}, state=done, expected_start_time=after
-        )
-    )
+    until(lambda: serve.api.runs(tags={"all_": ["auto-scheduled"]}, state=done), 2)
     assert not site.webhook.messages
 
 

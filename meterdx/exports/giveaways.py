@@ -35,19 +35,17 @@ def blank_until_confirmed(values: pl.Series, types: pl.Series) -> tuple[float, f
 def details_one_type(values: pl.Series, types: pl.Series) -> bool:
     """Whether a column is filled for just one fault type, or blank for just one."""
     for marked in (values.is_not_null(), values.is_null()):
-        if marked.sum() >= MIN_MARKED and (~marked).sum() >= MIN_MARKED:
-            its = types == types.filter(marked).mode().sort()[0]
-            both = (its & marked).sum()
-            if (
-                both >= 0.97 * marked.sum()
-                and both >= 0.5 * its.sum()
-                and (~its).sum() >= 0.1 * len(its)
-            ):
+        found = types.filter(marked)
+        if MIN_MARKED <= len(found) <= len(types) - MIN_MARKED:
+            commonest, count = found.value_counts(sort=True).row(0)
+            in_all = len(types.filter(types == commonest))
+            if count >= max(0.97 * len(found), 0.5 * in_all) and in_all <= 0.9 * len(types):
                 return True
     return False
 
 
 def quotes_the_type(values: pl.Series, types: pl.Series) -> bool:
-    named = values.str.to_lowercase().str.contains(types.str.to_lowercase(), literal=True)
+    text, label = pl.lit(values).str.to_lowercase(), pl.lit(types).str.to_lowercase()
     # A short code turns up in any text by chance.
-    return (named & (types.str.len_bytes() > 3)).sum() > 0.8 * max(values.count(), 1)
+    named = text.str.contains(label, literal=True) & (label.str.len_bytes() > 3)
+    return bool(pl.select(named.sum()).item() > 0.8 * max(values.count(), 1))

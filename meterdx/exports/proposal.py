@@ -78,17 +78,17 @@ def propose(path: Path, settings: Settings) -> Proposal:
     kinds: dict[str, list[str]] = {kind: [] for kind in KINDS}
     leaks, unused = {}, {}
     for at, column in enumerate(columns):
-        role, header = role_of.get(column), column.header
-        if not header or (role and role not in ATTRIBUTES):
+        part, header = role_of.get(column), column.header
+        if not header or (part and part not in ATTRIBUTES):
             continue
-        kind = "categorical" if role else _kind_of(column)
+        kind = "categorical" if part else _kind_of(column)
         if repeats[header] > 1 or header.startswith(("_", "^", "*")):
             unused[header] = "rename it to use it"
         elif str(at) in table.unreadable:
             unused[header] = "its values cannot be read"
         elif kind not in KINDS:
             unused[header] = kind
-        elif kind != "keep" and (sign := _gives_away(column, kind, types, known=bool(role))):
+        elif kind != "keep" and (sign := _gives_away(column, kind, types, known=bool(part))):
             leaks[header] = sign
         else:
             kinds[kind].append(header)

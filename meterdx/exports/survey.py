@@ -55,7 +55,7 @@ class Column:
         return bool(re.search(rf"(?<![a-z])(?:{words})", spaced))
 
     def share(self, pattern: str) -> float:
-        return self.values.str.contains(pattern).sum() / max(self.values.count(), 1)
+        return int(self.values.str.contains(pattern).sum()) / max(self.values.count(), 1)
 
     @cached_property
     def distinct(self) -> int:
@@ -79,7 +79,7 @@ class Column:
         cells = self.values.drop_nulls().gather_every(self.values.count() // 200 + 1)
         column = read_dates(cells, self.header, latest_today(), rough=self.says(IN_SERVICE))
         dates, blank = max(map(column.read, ORDERS), key=lambda read: read[0].count())
-        if dates.count() <= 0.7 * (~blank).sum():
+        if dates.count() <= 0.7 * int((~blank).sum()):
             return None
         typical: date = dates.drop_nulls().sort()[dates.count() // 2]
         return typical

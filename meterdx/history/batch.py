@@ -103,7 +103,7 @@ class Batch:
         last = max((*(e.turn for e in self.entries), *(each.turn for each in refused)), default=0)
         offer = replace(offer, turn=offer.turn or last + 1, arrived=self._now)
         for earlier in refused:
-            same = earlier.key == (offer.key[0], "") or "" != earlier.sha256 == offer.sha256
+            same = earlier.sha256 == offer.sha256 if earlier.sha256 else earlier.file == offer.file
             # Files that are named together stay in the order given.
             if same and earlier.turn > self._last_named:
                 offer = replace(offer, turn=earlier.turn, arrived=earlier.arrived)
@@ -174,7 +174,7 @@ class Batch:
 
     def _mend_copy(self, entry: Entry, data: bytes) -> None:
         try:
-            self._ledger.check(entry)
+            self._ledger.check(entry, thoroughly=True)
         except DamagedError:
             tables = self._ledger.store(entry.sha256, self._tables(entry.name, data))
             self._put(entry, replace(entry, tables=tables))

@@ -56,10 +56,10 @@ class Ledger:
         """Remove the cells of exports that were stored but never committed."""
         shutil.rmtree(self.folder / INCOMING, ignore_errors=True)
 
-    def check(self, entry: Entry) -> None:
+    def check(self, entry: Entry, *, thoroughly: bool = False) -> None:
         """Stop at a lost copy while there is still a backup, not when it is next needed."""
         for path in self._cells(entry):
-            read_frame(path, _remedy(entry), rows=0)
+            read_frame(path, _remedy(entry), rows=None if thoroughly else 0)
 
     def read(self, entry: Entry, settings: Settings) -> Export:
         """Read stored cells under today's settings, falling back on those that they came with."""

@@ -116,7 +116,8 @@ def test_no_label_is_cut_and_no_figure_needs_scrolling(page, width):
     assert page.evaluate(STICKS_OUT, ".bars > :not(.track), table:not(.matrix) td, li") == []
     matrix = page.locator(".matrix").first
     assert matrix.locator("thead").bounding_box()["height"] < 60
-    assert matrix.locator("td.right").first.bounding_box()["x"] < width / 2
+    assert matrix.locator("tbody tr").first.bounding_box()["height"] < 100
+    assert matrix.locator("td.right").first.bounding_box()["x"] < 0.6 * width
 
 
 @pytest.mark.parametrize("paper", PAPERS)

@@ -23,8 +23,6 @@ def environment(language: str, package: str = PAGES) -> Environment:
         extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         auto_reload=False,
     )
     made.policies["ext.i18n.trimmed"] = True

@@ -20,12 +20,12 @@ UNIT = "power_supply_unit"
 IDENTITY = (schema.ASSET, schema.TICKET)
 ANSWER = ("diagnosis", "diagnosis_probability", "action", "candidates")
 WHY = ("reasons", "note")
-# The units' sheets are there to be printed and handed out. Beyond this, filters serve better.
+# Wrapped rows and the units' sheets are for printing, and cost time. Beyond this, filters serve.
 MOST_UNITS = 200
-MOST_ROWS_SPLIT = 20_000
+MOST_PRINTED = 20_000
 # Narrow enough for the crew's columns to be legible across one page.
-WIDEST = {"reasons": 44, "note": 26, "candidates": 26}
-WIDEST_OTHER = 24
+WIDEST = {"reasons": 36, "note": 22, "candidates": 18}
+WIDEST_OTHER = 17
 A4 = 9
 
 
@@ -63,7 +63,8 @@ class _Sheets:
     def add_list(self, table: pl.DataFrame) -> None:
         _ = translator(self.settings.language)
         rest = [n for n in table.columns if n not in self.crews and not n.startswith(PROBABILITY)]
-        columns = [self._column(table[name], wrapped=True) for name in self.crews]
+        printed = table.height <= MOST_PRINTED
+        columns = [self._column(table[name], wrapped=printed) for name in self.crews]
         columns += [self._column(table[name]) for name in rest]
         sheet = self._add(_("Work list"), self._for_programs(columns))
         sheet.freeze_panes(1, 1)
@@ -83,7 +84,7 @@ class _Sheets:
         _ = translator(self.settings.language)
         counts = stock(table, self.settings.fault_types)
         columns = [
-            self._column(pl.Series(schema.FAULT_TYPE, list(counts), pl.String), wrapped=True),
+            self._column(pl.Series(schema.FAULT_TYPE, list(counts), pl.String)),
             Column(_("expected faults"), pl.Series(list(counts.values())), "0.0", narrowest=16),
         ]
         self._add(_("Stock"), columns)
@@ -98,7 +99,7 @@ class _Sheets:
         columns = [self._column(totals[UNIT]), Column(_("open faults"), totals["len"])]
         columns += [Column(t, totals[PROBABILITY + t].round(1), "0.0") for t in types]
         self._add(_("Stock by unit"), columns)
-        if totals.height > MOST_UNITS or table.height > MOST_ROWS_SPLIT:
+        if totals.height > MOST_UNITS or table.height > MOST_PRINTED:
             return
         for (unit,), own in sorted(table.partition_by(UNIT, as_dict=True).items()):
             columns = [self._column(own[n], wrapped=True) for n in self.crews if n != UNIT]
@@ -109,7 +110,7 @@ class _Sheets:
         name = values.name
         column = Column(title(name, self.headers, self.settings.language), values)
         if name == "diagnosis_probability":
-            return replace(column, number_format="0%")
+            return replace(column, number_format="0%_)")
         if wrapped and name not in IDENTITY:
             return replace(column, widest=WIDEST.get(name, WIDEST_OTHER), wrapped=True)
         return column

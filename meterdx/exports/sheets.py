@@ -3,8 +3,9 @@
 `DataFrame.write_excel` is no quicker, holds every cell in memory, and makes links of users' text.
 """
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,11 @@ EXCEL_COLUMNS = 16_384
 # Excel takes 31 UTF-16 units, and two sheets of one name need room for a number.
 NAME_UNITS = 25
 MEASURED_ROWS = 200
+LINE_POINTS = 15
+# As many as Excel's tallest row holds.
+MOST_LINES = 27
+# Wrapping between words leaves the rest of a line empty.
+FILLED = 0.85
 HEADING = {"bold": True, "bg_color": "#e6ebf2", "text_wrap": True, "valign": "top"}
 
 
@@ -42,15 +48,18 @@ class Book:
         """A table under a frozen heading with filters. Returns XlsxWriter's worksheet."""
         sheet = self._workbook.add_worksheet(self._free_name(name))
         heading = self._workbook.add_format(HEADING)
-        writers, cells = [], {}
+        widths, writers, cells = [_width(column) for column in columns], [], {}
         for at, column in enumerate(columns):
             method, number_format, cells[str(at)] = _typed(column)
             style = {"num_format": number_format, "text_wrap": column.wrapped, "valign": "top"}
             writers.append((at, getattr(sheet, method), self._workbook.add_format(style)))
-            sheet.set_column(at, at, _width(column))
+            sheet.set_column(at, at, widths[at])
             sheet.write_string(0, at, column.title, heading)
-        table = pl.DataFrame(cells)
+        sheet.set_row(0, _height(zip((column.title for column in columns), widths, strict=True)))
+        table, wrapped = pl.DataFrame(cells), [at for at, c in enumerate(columns) if c.wrapped]
         for line, row in enumerate(table.iter_rows(), start=1):
+            if wrapped:
+                sheet.set_row(line, _height((str(row[at]), widths[at]) for at in wrapped))
             for value, (at, write, cell_style) in zip(row, writers, strict=True):
                 if value is not None:
                     write(line, at, value, cell_style)
@@ -105,16 +114,26 @@ def _typed(column: Column) -> tuple[str, str, pl.Series]:
         return "write_datetime", "yyyy-mm-dd", values
     if values.dtype == pl.Datetime:
         return "write_datetime", "yyyy-mm-dd hh:mm:ss", values
-    # Excel shows a text cell of more than 255 characters as ####, unless it is "General".
-    return "write_string", "General" if column.wrapped else "@", values.cast(pl.String)
+    return "write_string", "@", values.cast(pl.String)
+
+
+def _shown(text: str) -> int:
+    """Its width. A Chinese character takes three bytes, and two places."""
+    return (len(text) + len(text.encode())) // 2
 
 
 def _width(column: Column) -> int:
-    def shown(text: str) -> int:
-        return (len(text) + len(text.encode())) // 2
-
-    values = column.values.head(MEASURED_ROWS).cast(pl.String).drop_nulls()
-    widest = min(max(map(shown, values), default=0), column.widest)
-    # A heading wraps between its words, and leaves room for the filter's button.
-    heading = min(max(map(shown, column.title.split()), default=0), 30) + 2
+    values = column.values.head(MEASURED_ROWS).cast(pl.String).drop_nulls().to_list()
+    widest = min(max(map(_shown, values), default=0), column.widest)
+    # A heading wraps between its words.
+    heading = min(max(map(_shown, column.title.split()), default=0), 30) + 1
     return max(widest, heading, column.narrowest) + 2
+
+
+def _height(texts: Iterable[tuple[str, int]]) -> int:
+    """Of a row, from its texts and their columns' widths. Not every spreadsheet works it out."""
+    lines = (
+        sum(math.ceil(_shown(line) / (FILLED * width)) or 1 for line in text.split("\n"))
+        for text, width in texts
+    )
+    return LINE_POINTS * min(max(lines, default=1), MOST_LINES)

@@ -1,5 +1,6 @@
 """Gathers what a run found that someone should act on. No line holds a ticket's text."""
 
+import shlex
 from typing import NamedTuple
 
 from meterdx.diagnosis.queue import Diagnosed
@@ -9,6 +10,8 @@ from meterdx.reporting.health import standing
 from meterdx.runs.results import Ingested
 from meterdx.runs.run import Run
 from meterdx.wording import Notice, notice
+
+MANY_REJECTED = 0.05
 
 
 class Line(NamedTuple):
@@ -38,7 +41,11 @@ def attention(run: Run) -> list[Notice]:
 
 def _about_the_exports(ingested: Ingested) -> list[Notice]:
     return ingested.notices + [
-        notice("rows-rejected", rejected=each["rejected"], rows=each["rows"], file=each["file"])
+        notice(
+            "many-rejected",
+            **{key: each[key] for key in ("rejected", "rows", "file")},
+            path=shlex.quote(each.get("path") or each["file"]),
+        )
         for each in ingested.receipts
-        if each["outcome"] == "added" and each["rejected"] > 0.05 * each["rows"]
+        if each["outcome"] == "added" and each["rejected"] > MANY_REJECTED * each["rows"]
     ]

@@ -59,6 +59,12 @@ def test_the_crews_columns_come_first_and_are_what_is_printed(tmp_path):
     assert sheet.sheet_properties.pageSetUpPr.fitToPage
 
 
+def test_a_row_is_as_tall_as_its_longest_text(tmp_path):
+    table = TABLE.with_columns(reasons=pl.Series(["short", "故" * 50, "a\nb\nc\nd", "x" * 9999]))
+    rows = written(tmp_path, table).active.row_dimensions
+    assert [rows[line].height or 15 for line in range(2, 6)] == [30, 60, 60, 405]
+
+
 def test_users_text_is_neither_formula_nor_link_on_any_sheet(tmp_path):
     cells = [cell for sheet in written(tmp_path) for row in sheet.rows for cell in row]
     assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
@@ -76,7 +82,7 @@ def test_stock_leaves_out_what_is_no_fault_and_each_unit_has_its_rows(tmp_path):
     assert "North && East" in book["North & East"].oddHeader.left.text
 
 
-@pytest.mark.parametrize("limit", ["MOST_UNITS", "MOST_ROWS_SPLIT"])
+@pytest.mark.parametrize("limit", ["MOST_UNITS", "MOST_PRINTED"])
 def test_a_list_too_long_to_hand_out_is_not_split(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(workbook, limit, 2)
     assert written(tmp_path).sheetnames == ["Work list", "Probabilities", "Stock", "Stock by unit"]

@@ -3,6 +3,8 @@ import re
 import shutil
 from pathlib import Path
 
+import polars as pl
+
 from meterdx.releasing import by_hand
 from meterdx.runs.card import Card
 from meterdx.runs.releases import Releases
@@ -46,3 +48,11 @@ def test_a_champion_of_format_1_is_described_from_its_card(tmp_path):
     pipeline.pipeline.refresh_latest(run.workspace)
     assert f"{Card.load(old).scores['accuracy']:.0%} diagnosed right" in section(run, "todo")
     assert "no longer at hand" in section(run, "trust")
+
+
+def test_the_command_for_rejected_rows_names_the_file(tmp_path):
+    undated = pl.when(pl.int_range(pl.len()) % 10 > 0).then("fault_date")
+    export = easy_export(300).with_columns(fault_date=undated)
+    run = pipeline.completed(tmp_path / "a b", export, pipeline.settings_with("baseline"))
+    assert f"meterdx check '{tmp_path}/a b/export-0.csv'" in section(run, "todo")
+    assert "left out: the fault date is missing 30" in section(run, "records")

@@ -6,11 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from meterdx.errors import InputError
-from meterdx.exports.sheets import EXCEL_ROWS, Column, new_book
+from meterdx.exports.sheets import Column, new_book
 from meterdx.exports.values import FORMULA
 from meterdx.system.storage import replacing
-
-__all__ = ["EXCEL_ROWS", "check_table_path", "write_table"]
 
 
 def check_table_path(path: Path, inputs: Sequence[Path] = ()) -> None:

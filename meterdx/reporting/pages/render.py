@@ -1,12 +1,13 @@
 """Fills a template in a language. Users' text is escaped, and a page needs no other file."""
 
 import functools
+import html
 import re
 from pathlib import Path
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from meterdx.system.storage import replacing
 from meterdx.wording import Notice, column_title, translations, words
@@ -29,9 +30,9 @@ def environment(language: str, package: str = PAGES) -> Environment:
     made.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
     made.globals |= {"language": language, "plotly": _plotly}
     made.filters |= {
-        "count": lambda number: _figure(number, ",.0f"),
-        "places": lambda number, places=3: _figure(number, f",.{places}f"),
-        "percent": lambda share, places=0: _figure(share, f".{places}%"),
+        "count": functools.partial(_number, places=0),
+        "places": _number,
+        "percent": _percent,
         "words": lambda said: _with_commands(said, language),
         # For a sentence that was stored in English, and is marked where it is made.
         "translated": translations(language).gettext,
@@ -46,12 +47,16 @@ def write_page(path: Path, template: str, language: str = "en", /, **values: Any
         draft.write_text(page, encoding="utf-8")
 
 
-def _figure(number: float | None, form: str) -> str:
-    return NO_FIGURE if number is None else format(number, form)
+def _number(number: float | None, places: int = 3) -> str:
+    return NO_FIGURE if number is None else f"{number:,.{places}f}"
+
+
+def _percent(share: float | None, places: int = 0) -> str:
+    return NO_FIGURE if share is None else f"{share:.{places}%}"
 
 
 def _with_commands(said: Notice, language: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(words(said, language))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(words(said, language))))
 
 
 def _plotly() -> Markup:

@@ -11,6 +11,12 @@ from meterdx.wording.catalogue import catalogue_path
 
 PATH = catalogue_path("zh")
 TEMPLATES = "**.html"
+JINJA = {
+    "extensions": "jinja2.ext.do",
+    "trimmed": "true",
+    "newstyle_gettext": "true",
+    "silent": "false",
+}
 
 
 def marked() -> Catalog:
@@ -18,7 +24,7 @@ def marked() -> Catalog:
     for file, _, sentence, _, context in extract_from_dir(
         Path(meterdx.__file__).parent,
         [("**.py", "python"), (TEMPLATES, "jinja2")],
-        {TEMPLATES: {"trimmed": "true", "silent": "false", "newstyle_gettext": "true"}},
+        {TEMPLATES: JINJA},
         DEFAULT_KEYWORDS | {"NN_": (1, 2)},
     ):
         found.add(sentence, locations=[(file, 0)], context=context)

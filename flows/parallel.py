@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, cast
 from uuid import uuid4
 
-from prefect import allow_failure
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from meterdx.errors import InputError
+from meterdx.fitting.head_start import start_trainers
 from meterdx.fitting.jobs import Job
-from meterdx.models.registry import MODELS
+from meterdx.models.registry import BASELINE
 from meterdx.runs.run import TRIAL, Run
 from meterdx.settings import Settings
 from meterdx.stages.pipeline import Arguments, Runner, T
 from meterdx.stages.train import resample
+from meterdx.system.isolation import end_waiting
 from meterdx.system.machine import require_openmp, usable_cores
 from meterdx.system.presence import present
 from meterdx.system.signals import deferring_stops
@@ -35,6 +37,10 @@ class TaskPerStage(Runner):
     def do(self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return cast(T, TASKS[stage](arguments))
 
+    def expect(self, models: list[str]) -> None:
+        if not self._settings.training.dask_scheduler:
+            start_trainers(models)
+
     def undisturbed(self) -> AbstractContextManager[None]:
         return deferring_stops()
 
@@ -42,7 +48,10 @@ class TaskPerStage(Runner):
         # Without it, trees would fail every night and a weaker model would take their place.
         if any(job.name == "trees" for job in jobs) and not self._settings.training.dask_scheduler:
             require_openmp()
-        return train_all([job for job in jobs if not job.result], self._settings)
+        try:
+            return train_all([job for job in jobs if not job.result], self._settings)
+        finally:
+            end_waiting()
 
 
 def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
@@ -73,23 +82,23 @@ def _submit(
     cores: int,
     sign_of_life: Path,
 ) -> dict[Job, PrefectFuture[Any]]:
-    threads = max(cores // max(sum(job.name != "baseline" for job in jobs), 1), 1)
+    threads = max(
+        cores // max(len({(job.run, job.name) for job in jobs if job.name != BASELINE}), 1), 1
+    )
+    local = isinstance(runner, ThreadPoolTaskRunner)
     futures: dict[Job, PrefectFuture[Any]] = {}
-    last_quick_network = None
+    trials: dict[tuple[Run, str], PrefectFuture[Any]] = {}
     for job in jobs:
-        after: list[Any] = [resampled[job.run]] if job.needs_resampling else []
-        # TensorFlow takes 600 MB a process. The daily networks are brief, so they take turns.
-        takes_turns = MODELS[job.name].neural and MODELS[job.name].daily and not job.label
-        if takes_turns and last_quick_network:
-            after.append(allow_failure(last_quick_network))
+        after = [resampled[job.run]] if job.needs_resampling else []
+        after += [trials[job.run, job.name]] if (job.run, job.name) in trials else []
         title = f"{'train' if job.fit == TRIAL else 'refit'} {job.name} {job.label}".strip()
-        futures[job] = runner.submit(
+        # A Dask worker would keep a waiting process after the run has ended.
+        own = job if local else replace(job, refit_follows=False)
+        futures[job] = trials[job.run, job.name] = runner.submit(
             models.train.with_options(task_run_name=title),
-            {"job": job, "threads": threads, "sign_of_life": sign_of_life},
+            {"job": own, "threads": threads, "sign_of_life": sign_of_life},
             wait_for=after,
         )
-        if takes_turns:
-            last_quick_network = futures[job]
     return futures
 
 

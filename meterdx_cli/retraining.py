@@ -88,17 +88,20 @@ def _retrain(
     as_json: bool,
 ) -> None:
     from flows.server.connection import connected
+    from meterdx.fitting.head_start import start_trainers
     from meterdx.models.registry import select
     from meterdx.settings import load_settings
     from meterdx.workspace import Workspace
 
     # Mistakes that are quick to find are found before a server is started.
     settings = load_settings(config)
-    select(settings.training.models if models is None else models)
+    names = select(settings.training.models if models is None else models)
     for path in exports:
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
     place = Workspace.create(workspace)
+    if (exports or force) and not settings.training.dask_scheduler:
+        start_trainers(names)
     show_progress()
     with connected(place, settings):
         from flows.retrain import retrain

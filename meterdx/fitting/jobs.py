@@ -20,6 +20,7 @@ class Job:
     fit: str = TRIAL
     function: str = WORK
     label: str = ""
+    refit_follows: bool = False
 
     @property
     def folder(self) -> Path:
@@ -42,13 +43,15 @@ class Job:
             return ["none"]
         if method != "auto":
             return [method]
+        if earlier := self.run.manifest.resampling.get(self.name):
+            return [earlier]
         return (
             ["paper", "none"] if kind.quick and settings.training.preset == "tuned" else ["paper"]
         )
 
     @property
     def needs_resampling(self) -> bool:
-        return self.methods[0] in SYNTHETIC
+        return MODELS[self.name].from_papers and self.methods[0] in SYNTHETIC
 
 
 def time_limit(name: str, settings: Settings) -> float:

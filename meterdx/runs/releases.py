@@ -49,9 +49,9 @@ class Change:
 
     @property
     def notice(self) -> Notice:
-        if self.since:
-            return notice("followed-since", exports=len(self.exports), since=str(self.since))
-        return notice("followed", exports=len(self.exports))
+        commands = [f"`meterdx forget {export}`" for export in self.exports]
+        code = "followed-since" if self.since else "followed"
+        return notice(code, exports=len(commands), since=str(self.since), commands=commands)
 
 
 @dataclass

@@ -134,6 +134,7 @@ class Evaluation:
 @dataclass(frozen=True)
 class RefitPlan:
     STAGE: ClassVar[str] = "plan-refit"
+    members: list[str]
     # The fits on rolling windows that supply out-of-time rows.
     windows: list[str]
     # Whether earlier champions' predictions supply them instead.

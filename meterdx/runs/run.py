@@ -73,6 +73,8 @@ class Manifest:
     forced: bool = False
     # After a lasting change, earlier faults are not learned from.
     since: date | None = None
+    # The method that did best for each model when a run last tried more than one.
+    resampling: dict[str, str] = field(default_factory=dict)
     format: int = 1
 
     @property

@@ -2,11 +2,11 @@
 
 import shutil
 
+from meterdx.diagnosis.queue import Diagnosed
 from meterdx.reporting import leaderboard
 from meterdx.runs.releases import Decision, Releases
 from meterdx.runs.results import (
     Cleaned,
-    Diagnosed,
     Divided,
     Evaluation,
     Ingested,

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import date
 from importlib.metadata import version
@@ -14,13 +15,13 @@ from typing import Any
 import polars as pl
 
 from meterdx import schema
-from meterdx.errors import InputError
+from meterdx.errors import DamagedError, InputError
 from meterdx.history import HeldExport, History
 from meterdx.models import registry
 from meterdx.releasing.incumbent import incumbent
 from meterdx.runs.integrity import is_intact
 from meterdx.runs.releases import Releases
-from meterdx.runs.results import Ingested
+from meterdx.runs.results import Ingested, Trained
 from meterdx.runs.run import (
     MANIFEST,
     Completed,
@@ -102,6 +103,9 @@ def open_run(
         if done and (same or covered) and not done.failed_models:
             return last
 
+    resampling = (
+        {} if force or settings.training.models == "all" else _resampling(workspace, manifest)
+    )
     run = new_run(workspace)
     run.keep(ingested)
     link(history.records_path(), run.records)
@@ -110,6 +114,7 @@ def open_run(
     manifest = replace(
         manifest,
         exports=used,
+        resampling=resampling,
         conventions=plain(history.conventions()),
         simulated=workspace.is_demo,
         forced=force,
@@ -130,6 +135,16 @@ def describe(
     return Manifest(
         now(), digest.hexdigest(), models, shaping, versions, since=since, format=FORMAT
     )
+
+
+def _resampling(workspace: Workspace, manifest: Manifest) -> dict[str, str]:
+    """One more day does not change which method suits a model. The weekly run tries both again."""
+    with suppress(DamagedError):
+        for last in list_runs(workspace)[-1:]:
+            if last.manifest.recipe == manifest.recipe:
+                trials = {name: last.find(Trained, name) for name in manifest.models}
+                return {name: trial.resampling for name, trial in trials.items() if trial}
+    return {}
 
 
 def _since(workspace: Workspace, held: list[HeldExport]) -> date | None:

@@ -5,14 +5,15 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
+from meterdx.diagnosis.queue import Diagnosed
 from meterdx.errors import MeterdxError
 from meterdx.fitting.jobs import Job
-from meterdx.models.registry import BLEND, MODELS
+from meterdx.models.registry import BLEND
 from meterdx.reporting.attention import attention
 from meterdx.runs.integrity import is_intact
 from meterdx.runs.releases import Decision, Releases
-from meterdx.runs.results import Diagnosed, Evaluation, Ingested, Reported
-from meterdx.runs.run import CANDIDATE, Failed, Run, list_runs, now
+from meterdx.runs.results import Evaluation, Ingested, Reported
+from meterdx.runs.run import CANDIDATE, TRIAL, Failed, Run, list_runs, now
 from meterdx.settings import Settings
 from meterdx.stages.audit import audit
 from meterdx.stages.diagnose import diagnose
@@ -22,7 +23,7 @@ from meterdx.stages.finish import finish, publish
 from meterdx.stages.ingest import ingest, open_run
 from meterdx.stages.monitor import monitor
 from meterdx.stages.prepare import clean, screen, split
-from meterdx.stages.refit import plan_refit
+from meterdx.stages.refit import is_planned, members_of, plan_refit
 from meterdx.stages.release import release
 from meterdx.stages.report import REPORT, report
 from meterdx.stages.train import train_here
@@ -41,6 +42,9 @@ class Runner:
 
     def do(self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return stage(*arguments)
+
+    def expect(self, models: list[str]) -> None:
+        """These models will be trained in a few stages' time."""
 
     def undisturbed(self) -> AbstractContextManager[None]:
         """Surrounds the steps from the switch of champions to latest/, which belong together."""
@@ -67,20 +71,28 @@ def take_exports(
 
 def learn(runner: Runner, run: Run) -> None:
     """From the records to the refitted models."""
+    runner.expect(run.manifest.models)
     runner.do(clean, run)
     runner.do(screen, run)
     runner.do(split, run)
     runner.do(encode, run)
 
-    names = [] if run.find(Evaluation) else [n for n in run.manifest.models if n != BLEND]
-    failures = runner.train([Job(run, name) for name in names])
-    evaluation = runner.do(evaluate, run, {job.name: why for job, why in failures.items()})
+    failures = {}
+    if not run.find(Evaluation):
+        # The likely members are refitted at once, on cores that would wait for slower trials.
+        refits = _refits(runner, run)
+        likely, names = [job.name for job in refits], [n for n in run.manifest.models if n != BLEND]
+        failures = runner.train([*(Job(run, n, refit_follows=n in likely) for n in names), *refits])
+    runner.do(evaluate, run, {job.name: why for job, why in failures.items() if job.fit == TRIAL})
+    if failures := runner.train(_refits(runner, run)):
+        said = (f"The refit of {job.name} failed: {why}" for job, why in failures.items())
+        raise MeterdxError(" ".join(said))
 
-    runner.do(plan_refit, run)
-    members = [name for name in MODELS if name in evaluation.candidate.members]
-    if failures := runner.train([Job(run, name, CANDIDATE) for name in members]):
-        causes = (f"The refit of {job.name} failed: {why}" for job, why in failures.items())
-        raise MeterdxError(" ".join(causes))
+
+def _refits(runner: Runner, run: Run) -> list[Job]:
+    if not is_planned(run):
+        runner.do(plan_refit, run)
+    return [Job(run, name, CANDIDATE) for name in members_of(run)]
 
 
 def present(runner: Runner, run: Run) -> None:

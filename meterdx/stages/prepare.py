@@ -13,6 +13,7 @@ from meterdx.fitting.splits import TRAIN, at_random, by_date
 from meterdx.runs.results import Cleaned, Divided, Screened, Span
 from meterdx.runs.run import Run, stage
 from meterdx.scoring.probability import Array
+from meterdx.wording import N_
 
 
 @stage(Cleaned)
@@ -26,7 +27,7 @@ def clean(run: Run) -> Cleaned:
     if run.settings.training.preset == "paper" if drop_incomplete is None else drop_incomplete:
         used = (*run.kinds.categorical, *run.kinds.numeric, schema.OPERATION_DATE)
         kept = confirmed.drop_nulls([name for name in used if confirmed[name].count()])
-        dropped["a value is missing"] = confirmed.height - kept.height
+        dropped[N_("a value is missing")] = confirmed.height - kept.height
     kept.write_parquet(run.folder / "clean.parquet")
     return Cleaned(confirmed.height, records.height - confirmed.height, dropped, kept.height)
 

@@ -7,6 +7,7 @@ import msgspec
 from filelock import FileLock
 
 from meterdx.fitting import resampler, trainer
+from meterdx.fitting.head_start import label
 from meterdx.fitting.jobs import Job, time_limit
 from meterdx.runs.results import Refitted, Resampled, Trained
 from meterdx.runs.run import TRIAL, Run, Summary, stage
@@ -42,6 +43,8 @@ def train(
             deadline=2 * MOST_FITS * time_limit(job.name, job.run.settings) + GRACE_SECONDS,
             progress=progress,
             wanted=wanted,
+            label=label(job.name),
+            reuse=job.refit_follows,
         )
         return _keep(job, said)
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from meterdx.errors import InputError
 from meterdx.models import registry
 from meterdx.settings import Optimizer, ResamplingMethod
+from meterdx.wording import N_
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ PAPERS_MIX = {"resampling": {"method": "paper"}}
 
 DESIGNS = {
     "compare": Design(
-        "How do the models compare?",
+        N_("How do the models compare?"),
         [Variant("split first")],
         models=[*PAPERS, "linear", "trees"],
         allowed=registry.NAMES,
         repeats=5,
     ),
     "batch-size": Design(
-        "Which batch size learns best?",
+        N_("Which batch size learns best?"),
         [
             Variant(str(size), {"training": {"batch_size": size}, **PAPERS_MIX})
             for size in (50, 100, 200, 300, 400, 500)
@@ -61,20 +62,20 @@ DESIGNS = {
         allowed=NETWORKS,
     ),
     "optimizer": Design(
-        "Which optimizer learns best?",
+        N_("Which optimizer learns best?"),
         [Variant(n, {"training": {"optimizer": n}, **PAPERS_MIX}) for n in get_args(Optimizer)],
         models=["dbn-capsnet"],
         allowed=NETWORKS,
     ),
     "resampling": Design(
-        "Does resampling help?",
+        N_("Does resampling help?"),
         [Variant(name, {"resampling": {"method": name}}) for name in get_args(ResamplingMethod)],
         models=["dbn-mlp", "mlp"],
         allowed=PAPERS,
         repeats=5,
     ),
     "protocol": Design(
-        "What does resampling before the split do to the scores?",
+        N_("What does resampling before the split do to the scores?"),
         [
             Variant(
                 f"{'papers order' if first else 'split first'}{', labels shuffled' * shuffled}",

@@ -1,4 +1,4 @@
-"""Runs one function in a fresh process, which gives it a true cost and a crash of its own."""
+"""Runs a function in a process of its own, which gives it a true cost and a crash of its own."""
 
 import ctypes
 import importlib
@@ -10,10 +10,11 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import psutil
@@ -54,17 +55,51 @@ def python(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
-def _end_with_parent() -> None:
-    """Exit when standard input closes, as it does however the parent dies."""
-    if sys.platform == "linux":  # this also ends a process that is too stuck to run a thread
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+class _Worker:
+    """A process that imports some modules, and then takes one call after another."""
 
-    def wait() -> None:
-        while os.read(0, 1):
-            pass
-        os._exit(1)
+    def __init__(self, label: str, modules: Sequence[str], threads: int) -> None:
+        variables = LIBRARY_VARIABLES | dict.fromkeys(THREAD_VARIABLES, str(threads))
+        self.process = subprocess.Popen(
+            [*python(__name__), label, *modules],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | variables,
+            encoding="utf-8",
+            errors="replace",
+        )
 
-    threading.Thread(target=wait, daemon=True).start()
+    def call(self, request: dict[str, Any], progress: Progress) -> dict[str, Any]:
+        """Its "result" or its "error"; neither if the process has ended."""
+        with suppress(BrokenPipeError):
+            print(json.dumps(request), file=self.process.stdin, flush=True)
+        for line in self.process.stdout or ():
+            if MARK in line:
+                said: dict[str, Any] = json.loads(line.partition(MARK)[2])
+                if "progress" not in said:
+                    return said
+                progress(said["progress"])
+        return {}
+
+    def end(self) -> None:
+        with suppress(BrokenPipeError), self.process:
+            self.process.kill()
+
+
+# By label. Most of a small model's time is its libraries' import, which these have behind them.
+_WAITING: dict[str, _Worker] = {}
+
+
+def start_early(label: str, modules: Sequence[str]) -> None:
+    """Import `modules` in a process that then waits for a call with this label."""
+    if label not in _WAITING:
+        _WAITING[label] = _Worker(label, modules, threads=1)
+
+
+def end_waiting() -> None:
+    while _WAITING:
+        _WAITING.popitem()[1].end()
 
 
 def run_isolated(
@@ -76,43 +111,38 @@ def run_isolated(
     deadline: float = 3600,
     progress: Progress = lambda _: None,
     wanted: Callable[[], bool] = lambda: True,
+    label: str = "",
+    reuse: bool = False,
 ) -> dict[str, Any]:
     """Call "module:name" with JSON arguments. Its result comes back with the process's cost.
 
-    The process is ended as soon as it is no longer `wanted`.
+    The process is ended as soon as it is no longer `wanted`. With `reuse`, it stays for one more
+    call with its label.
     """
-    environment = os.environ | LIBRARY_VARIABLES | dict.fromkeys(THREAD_VARIABLES, str(threads))
     log.parent.mkdir(parents=True, exist_ok=True)
+    worker = _WAITING.pop(label, None)
+    if not worker or worker.process.poll() is not None:
+        worker = _Worker(label or function, (), threads)
+    watch = _Watch(psutil.Process(worker.process.pid), deadline, wanted)
+    threading.Thread(target=watch.run, daemon=True).start()
     said: dict[str, Any] = {}
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(
-            [*python("meterdx.system.isolation"), function, json.dumps(arguments)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=output,
-            env=environment,
-            encoding="utf-8",
-            errors="replace",
-        ) as child,
-    ):
-        watch = _Watch(psutil.Process(child.pid), deadline, wanted)
-        threading.Thread(target=watch.run, daemon=True).start()
-        try:
-            for line in child.stdout or ():
-                if MARK in line:
-                    said |= json.loads(line.partition(MARK)[2])
-                if "progress" in said:
-                    progress(said.pop("progress"))
-        finally:
-            watch.done.set()
-            child.kill()
+    try:
+        said = worker.call(
+            {"function": function, "arguments": arguments, "log": str(log)}, progress
+        )
+    finally:
+        watch.done.set()
+        if reuse and "result" in said:
+            _WAITING[label] = worker
+        else:
+            worker.end()
     if "result" in said:
         return {**said["result"], "cpu_percent": watch.cpu_percent, "peak_rss_mb": watch.peak_mb}
     if cause := said.get("error") or watch.verdict:
         raise ProcessError(cause)
     raise ProcessKilledError(
-        f"its process ended with code {child.returncode}, perhaps for want of memory; see {log}"
+        f"its process ended with code {worker.process.returncode}, perhaps for want of memory; "
+        f"see {log}"
     )
 
 
@@ -133,11 +163,12 @@ class _Watch:
         looked = time.monotonic()
         clock = busy_at = used = 0.0
         with suppress(psutil.Error):
-            while not self.done.wait(0.05):
+            earlier = sum(self.process.cpu_times()[:2])
+            while not self.done.wait(0.02 if clock < 1 else 0.1):
                 before, looked = looked, time.monotonic()
                 if self.process.status() != psutil.STATUS_STOPPED:
                     clock += min(looked - before, GAP_SECONDS)
-                cpu = sum(self.process.cpu_times()[:2])
+                cpu = sum(self.process.cpu_times()[:2]) - earlier
                 self.peak_mb = max(self.peak_mb, round(self.process.memory_info().rss / 2**20, 1))
                 self.cpu_percent = round(100 * cpu / clock, 1) if clock else 0.0
                 if cpu > used + 0.5:
@@ -154,18 +185,39 @@ def tell_parent(**message: Any) -> None:
     print(MARK + json.dumps(message), flush=True)
 
 
-def _serve(function: str, arguments: str) -> None:
-    _end_with_parent()
-    module, name = function.split(":")
-    try:
-        tell_parent(result=getattr(importlib.import_module(module), name)(**json.loads(arguments)))
-    except Exception as error:
-        with suppress(OSError):
-            traceback.print_exc()
-        tell_parent(error=f"{type(error).__name__}: {error}"[:1000])
-    # TensorFlow takes a second to unload itself, and nothing is left to save.
-    os._exit(0)
+def _requests() -> SimpleQueue[dict[str, Any]]:
+    """The parent's calls. The process exits when its input closes, however the parent dies."""
+    if sys.platform == "linux":  # this also ends a process that is too stuck to run a thread
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            requests.put(json.loads(line))
+        os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    return requests
+
+
+def _serve(modules: Sequence[str]) -> None:
+    requests = _requests()
+    # The call will meet the same error, and can report it.
+    with suppress(Exception):
+        for module in modules:
+            importlib.import_module(module)
+    for request in iter(requests.get, None):
+        module, name = request["function"].split(":")
+        try:
+            with Path(request["log"]).open("wb") as log:
+                os.dup2(log.fileno(), sys.stderr.fileno())
+            work = getattr(importlib.import_module(module), name)
+            tell_parent(result=work(**request["arguments"]))
+        except Exception as error:
+            with suppress(OSError):
+                traceback.print_exc()
+            tell_parent(error=f"{type(error).__name__}: {error}"[:1000])
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    _serve(sys.argv[2:])

@@ -4,20 +4,20 @@ from meterdx.wording.notice import N_
 
 SENTENCES = {
     "as-written": "{text}",
-    "first-champion": N_("There was no champion before."),
-    "refitted": N_("The champion's kind, {kind}, was refitted."),
+    "first-champion": N_("No model was in use before."),
+    "refitted": N_("The kind of model in use, {kind}, was refitted."),
     "new-kind": N_("{kind} beat {previous} beyond noise on validation."),
     "by-hand": N_("Chosen by hand."),
-    "rolled-back": N_("Chosen by hand. It stays the champion until `meterdx promote RUN`."),
+    "rolled-back": N_("Chosen by hand. It stays in use until another is promoted."),
     "overridable": N_("{reason} `meterdx promote {run}` releases it anyway."),
-    "pinned": N_("The champion was pinned by a rollback."),
+    "pinned": N_("A rollback pinned the model in use."),
     "nothing-to-compare": N_(
-        "The champion's own {models} failed or was not trained in this run, so there was nothing "
+        "The model in use has {models}, which failed or was not trained, so there was nothing "
         "to compare with."
     ),
     "finds-less": N_(
-        "Under the changed settings, the new model finds far less in the records than the champion "
-        "did. Check the columns."
+        "Under the changed settings, the new model finds far less in the records than the one in "
+        "use did. Check the columns."
     ),
     "bad-probabilities": N_("Its probabilities do not add up to 1."),
     "rule-too-costly": N_("Its diagnoses would give up {cost:.1%} of accuracy for rare types."),
@@ -49,11 +49,11 @@ SENTENCES = {
     "followed": N_(
         "The fault types in {exports:,} exports kept disagreeing with the model, but follow a "
         "pattern of their own. This looks like a lasting change, so they were taken back and are "
-        "learned from. If they are wrong, `meterdx forget` them."
+        "learned from. If they are wrong, run {commands}."
     ),
     "followed-since": N_(
         "The fault types in {exports:,} exports kept disagreeing with the model, but follow a "
         "pattern of their own. This looks like a lasting change, so models now learn only from "
-        "faults since {since}. If those exports are wrong, `meterdx forget` them."
+        "faults since {since}. If those exports are wrong, run {commands}."
     ),
 }

@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 import meterdx
+from meterdx.diagnosis.queue import Diagnosed
 from meterdx.errors import InputError, MeterdxError
 from meterdx.models import linear
 from meterdx.releasing import by_hand
 from meterdx.runs.releases import Decision, Releases
-from meterdx.runs.results import Diagnosed, RefitPlan, Reported
+from meterdx.runs.results import RefitPlan, Reported
 from meterdx.runs.run import CANDIDATE, list_runs
 from meterdx.stages.pipeline import refresh_latest
 from meterdx.wording import notice, words
@@ -56,7 +57,7 @@ def test_an_ordinary_day_refreshes_the_champion_and_noise_does_not_change_its_ki
 def test_windows_tune_the_first_champion_and_its_own_predictions_the_next(root):
     first = Releases.load(Workspace.open(root)).run()
     second = pipeline.released(root, day(1), settings_with())
-    assert first.get(RefitPlan) == RefitPlan(["window-1", "window-2"], carried=False)
+    assert first.get(RefitPlan) == RefitPlan(["linear"], ["window-1", "window-2"], carried=False)
     assert second.get(RefitPlan).carried
     before, after = (run.table("candidate/out-of-time") for run in (first, second))
     assert after.height == before.height + 40

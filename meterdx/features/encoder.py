@@ -1,6 +1,7 @@
 """Learns categories and scales from training records, and replays them on any others."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -11,10 +12,12 @@ import polars as pl
 from meterdx import schema
 from meterdx.exports import fold
 from meterdx.features.shape import FORMAT_1, TODAY, Shape
+from meterdx.features.text import Text
 from meterdx.scoring.probability import Array
 from meterdx.system.storage import read_json, write_json
 
 AGE, COMMISSIONED, FAULT_DAY = "_age", "_commissioned", "_fault_day"
+SEASON = ("_winter", "_spring")
 # Stands in for the batch where the exports have none.
 FAMILY = "_family"
 
@@ -32,6 +35,7 @@ class Encoded:
     ranks: Array  # (rows, numbers): each number's quantile in training
     calendar: Array  # (rows, 3): the papers' two months and years in service, scaled to [0, 1]
     earlier: Array  # (rows, large keys x (types + 1)): faults confirmed before this one
+    text: Array  # (rows, text columns x types): what each text says, in log odds
 
     def __getitem__(self, rows: Array | slice) -> "Encoded":
         return Encoded(*(getattr(self, part.name)[rows] for part in fields(self)))
@@ -66,6 +70,9 @@ class Encoder:
     max_years: int
     max_width: int
     shape: Shape
+    text: Text | None = None
+    # The published models read no text.
+    text_in_paper_view: bool = True
 
     @classmethod
     def fit(
@@ -80,11 +87,11 @@ class Encoder:
             keys.append(schema.ASSET)
 
         levels, counts = {}, {}
-        for key in keys:
-            values = _key_values(records, key, categorical, TODAY)
-            tally = values.drop_nulls().value_counts(name="_n")
+        for values in _key_values(records, keys, categorical, TODAY):
+            key, tally = values.name, values.drop_nulls().value_counts(name="_n")
             levels[key] = tally.sort("_n", key, descending=[True, False])[key].head(MAX_LEVELS)
-            counts[key] = _tally(_code(values, levels[key]), types, len(levels[key]), classes)
+            code = values.to_frame().select(_code(key, pl.Enum(levels[key]))).to_series()
+            counts[key] = _tally(code.to_numpy(), types, len(levels[key]), classes)
 
         numbers = _numbers(records, numeric)
         years = numbers[AGE].fill_null(0).to_numpy().max() // 365.25
@@ -98,33 +105,63 @@ class Encoder:
             max_years=max(int(years), 1),
             max_width=max_width,
             shape=TODAY,
+            text=Text.fit(records.select(kinds.text), types, classes) if kinds.text else None,
         )
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self.text.lexicons) if self.text else []
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns of a record that it reads."""
+        keys = [key for key in self.levels if key != FAMILY]
+        return [*keys, *self.numeric, *self.texts, schema.OPERATION_DATE, schema.FAULT_DATE]
+
+    @cached_property
+    def large_keys(self) -> list[str]:
+        return [key for key, each in self.levels.items() if len(each) > self.shape.many_levels]
+
+    @cached_property
+    def level_records(self) -> dict[str, Array]:
+        return {key: counts[1:].sum(axis=1) for key, counts in self.counts.items()}
+
+    @cached_property
+    def _coding(self) -> list[pl.Expr]:
+        return [_code(key, pl.Enum(levels)) for key, levels in self.levels.items()]
+
+    @cached_property
+    def _mixes(self) -> dict[str, Array]:
+        prior = self.shape.prior_records
+        return {key: _mix(self.counts[key], slice(None), prior) for key in self.large_keys}
 
     def encode(self, records: pl.DataFrame, types: Array | None = None) -> Encoded:
-        """Encode records. For the training rows, give their `types`, oldest first.
+        """Encode records. For the rows that were just fitted, give their `types`, oldest first.
 
-        A training row then sees only the faults of earlier periods, never its own label.
+        Nothing in such a row then depends on its own label.
         """
-        codes = np.zeros((records.height, len(self.levels)), np.int32)
-        earlier = [np.zeros((records.height, 0), np.float32)]
-        for index, (key, levels) in enumerate(self.levels.items()):
-            values = _key_values(records, key, self.categorical, self.shape)
-            code = codes[:, index] = _code(values, levels)
-            if len(levels) > self.shape.many_levels:
-                counts, prior = self.counts[key], self.shape.prior_records
-                earlier.append(
-                    _mix(counts, code, prior)
-                    if types is None
-                    else _mix_by_period(counts, code, prior, types)
-                )
+        codes, nothing = self._codes(records), np.zeros((records.height, 0), np.float32)
+        earlier = [nothing]
+        for key in self.large_keys:
+            code, prior = codes[:, list(self.levels).index(key)], self.shape.prior_records
+            if types is None:
+                earlier.append(self._mixes[key][code])
+            else:
+                earlier.append(_mix_by_period(self.counts[key], code, prior, types))
         numbers = _numbers(records, self.numeric)
         ranks = np.stack([self._rank(column) for column in numbers], axis=1, dtype=np.float32)
-        calendar = records.select(
-            pl.col(schema.OPERATION_DATE, schema.FAULT_DATE).dt.month() / 12,
-            ((numbers[AGE] // 365.25) / self.max_years).clip(0, 1),
-        )
-        calendar = calendar.fill_null(0.5).cast(pl.Float32)
-        return Encoded(codes, ranks, calendar.to_numpy(), np.hstack(earlier))
+        months = records.select(pl.col(schema.OPERATION_DATE, schema.FAULT_DATE).dt.month() / 12)
+        years = np.clip(numbers[AGE].to_numpy() // 365.25 / self.max_years, 0, 1)
+        calendar = np.nan_to_num(np.column_stack([months.to_numpy(), years]), nan=0.5)
+        text = nothing
+        if self.text:
+            text = self.text.odds(records) if types is None else self.text.of_training_rows()
+        return Encoded(codes, ranks, calendar.astype(np.float32), np.hstack(earlier), text)
+
+    def _codes(self, records: pl.DataFrame) -> Array:
+        values = _key_values(records, list(self.levels), self.categorical, self.shape)
+        codes = values.select(self._coding).to_numpy(order="c")
+        return codes.reshape(records.height, len(self.levels)).astype(np.int32, copy=False)
 
     def as_of_today(self, encoded: Encoded) -> Encoded:
         """The same rows, as they would be read if they came after all the training rows."""
@@ -137,17 +174,29 @@ class Encoder:
         known = fold(records[column]).is_in(self.levels[column].implode())
         return ~known.fill_null(True)
 
+    def new_values(self, records: pl.DataFrame) -> dict[str, pl.Series]:
+        """Per categorical column, which records hold a value that training never met."""
+        new = self._codes(records) == UNSEEN
+        return {
+            name: pl.Series(new[:, at]) & records[name].is_not_null()
+            for at, name in enumerate(self.categorical)
+        }
+
     def _rank(self, column: pl.Series) -> Array:
         values, quantiles = self.scales[column.name]
         typical = 1.0 if column.name == FAULT_DAY else 0.5
         missing = BLANK if column.name in self.with_blanks else typical
-        ranks = np.interp(column.to_numpy(), values, quantiles)
-        return np.where(column.is_null().to_numpy(), missing, ranks)
+        numbers = column.to_numpy()
+        return np.where(np.isnan(numbers), missing, np.interp(numbers, values, quantiles))
 
     def save(self, folder: Path) -> None:
-        tables = {"levels", "counts"}
+        tables = {"levels", "counts", "text"}
         plain = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in tables}
-        write_json(folder / "encoder.json", plain | {"keys": list(self.levels)})
+        write_json(
+            folder / "encoder.json", plain | {"keys": list(self.levels), "text": bool(self.text)}
+        )
+        if self.text:
+            self.text.save(folder)
         for index, (key, levels) in enumerate(self.levels.items()):
             table = pl.DataFrame({"level": levels, "counts": self.counts[key][1:]})
             table.write_parquet(folder / f"levels-{index}.parquet")
@@ -161,22 +210,28 @@ class Encoder:
             levels[key] = table["level"]
             counts[key] = np.pad(table["counts"].to_numpy(), ((1, 0), (0, 0)))
         shape = msgspec.convert(plain.pop("shape"), Shape) if "shape" in plain else FORMAT_1
-        return cls(levels=levels, counts=counts, shape=shape, **plain)
+        text = Text.load(folder) if plain.pop("text", False) else None
+        return cls(levels=levels, counts=counts, shape=shape, text=text, **plain)
 
 
-def _key_values(records: pl.DataFrame, key: str, categorical: list[str], shape: Shape) -> pl.Series:
-    if key == schema.ASSET:
-        return records[key]
-    if key == FAMILY:
-        parts = [fold(records[p]).fill_null("") for p in shape.family_parts if p in categorical]
-        return pl.select(pl.concat_str(parts, separator="\t").alias(key)).to_series()
-    return fold(records[key]).fill_null("").alias(key)
+def _key_values(
+    records: pl.DataFrame, keys: list[str], categorical: list[str], shape: Shape
+) -> pl.DataFrame:
+    values, rows = {schema.ASSET: records[schema.ASSET]}, records.height
+    if categorical:
+        # Folded as one column, since on a single ticket it is the calls that cost.
+        stacked = pl.concat([records[name].cast(pl.String) for name in categorical])
+        folded = fold(stacked).fill_null("")
+        values |= {name: folded.slice(at * rows, rows) for at, name in enumerate(categorical)}
+    parts = [part for part in shape.family_parts if part in categorical]
+    return pl.DataFrame(values).select(
+        pl.concat_str(parts, separator="\t").alias(key) if key == FAMILY else key for key in keys
+    )
 
 
-def _code(values: pl.Series, levels: pl.Series) -> Array:
-    numbers = np.arange(1, len(levels) + 1, dtype=np.int32)
-    codes = values.replace_strict(levels, pl.Series(numbers), default=UNSEEN)
-    return codes.fill_null(UNSEEN).to_numpy()
+def _code(key: str, levels: pl.Enum) -> pl.Expr:
+    place = pl.col(key).cast(levels, strict=False).to_physical().cast(pl.Int32)
+    return (place + 1).fill_null(UNSEEN)
 
 
 def _numbers(records: pl.DataFrame, numeric: list[str]) -> pl.DataFrame:
@@ -186,8 +241,8 @@ def _numbers(records: pl.DataFrame, numeric: list[str]) -> pl.DataFrame:
     return records.select(
         pl.when(age >= 0).then(age).alias(AGE),
         service.to_physical().alias(COMMISSIONED),
-        turn.cos().alias("_winter"),
-        turn.sin().alias("_spring"),
+        turn.cos().alias(SEASON[0]),
+        turn.sin().alias(SEASON[1]),
         fault.to_physical().alias(FAULT_DAY),
         *(records[name] for name in numeric),
     ).cast(pl.Float64)
@@ -209,7 +264,7 @@ def _tally(code: Array, types: Array, levels: int, classes: int) -> Array:
     return counts
 
 
-def _mix(counts: Array, code: Array, prior: float) -> Array:
+def _mix(counts: Array, code: Array | slice, prior: float) -> Array:
     """How much commoner each fault type is in a row's level than in the fleet, and on how much."""
     fleet = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
     own = counts[code]

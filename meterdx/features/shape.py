@@ -38,3 +38,24 @@ FORMAT_1 = Shape(
     ("manufacturer", "equipment_type", "equipment_specification", "communication_mode"),
     *(50, 5, 224, 5, 8, 4),
 )
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How texts are cut into terms and weighed. Stored whole with each encoder that reads text."""
+
+    # Only so many characters of a text are read.
+    characters: int = 4000
+    # The lengths of a word's pieces.
+    pieces: tuple[int, ...] = (3, 4, 5)
+    # A ticket names its complaint first: the nth word counts (1 + n / opening_words) ** -fading.
+    opening_words: float = 4
+    fading: float = 0.2
+    # Added to a text's strength, whose mean is 1, so that weak words alone do not count as strong.
+    least_strength: float = 0.1
+    # The first code point of each range of scripts without spaces, and the one after its last:
+    # Thai, Lao and Tibetan, Burmese; Khmer; kana and Chinese; more Chinese, twice.
+    unspaced: tuple[int, ...] = (
+        *(0x0E00, 0x10A0, 0x1780, 0x1800, 0x2E80, 0xA000),
+        *(0xF900, 0xFB00, 0x20000, 0x40000),
+    )

@@ -18,7 +18,7 @@ from meterdx.models.contract import MODEL_FILE, Examples, FitRequest, Fitted
 from meterdx.models.registry import BASELINE, MODELS
 from meterdx.models.stored import StoredModel
 from meterdx.runs.results import Cost, RefitPlan, Refitted, Trained
-from meterdx.runs.run import EVIDENCE, TRIAL, Run, Summary
+from meterdx.runs.run import CANDIDATE, EVIDENCE, TRIAL, Run, Summary
 from meterdx.scoring.blend import Believed, Predictions
 from meterdx.scoring.calibration import Taught
 from meterdx.scoring.metrics import losses
@@ -157,6 +157,8 @@ class Trainer:
             time_limit=time_limit(self.job.name, settings),
             chosen=chosen,
             progress=self.progress,
+            text=train.matrix.text,
+            sources=train.matrix.sources if self.job.fit == CANDIDATE else None,
         )
         self.job.folder.mkdir(exist_ok=True)
         module = importlib.import_module(f"meterdx.models.{MODELS[self.job.name].module}")

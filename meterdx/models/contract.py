@@ -4,6 +4,10 @@ A model is a module with one function, `fit(request, folder) -> Fitted`. It writ
 into `folder` as `model.onnx`: one float32 input of shape (rows, features) and one output of shape
 (rows, fault types). A higher score means a likelier type; `scoring.calibration` turns scores into
 probabilities, so logits, capsule lengths and SVM margins all serve.
+
+A model whose scores are a sum may also write `contributions/model.onnx`, with the same input and an
+output of shape (rows, attributes x fault types): what each attribute adds to each score, beside a
+typical record. Reasons are then exact, and need no further predictions.
 """
 
 from collections.abc import Callable
@@ -16,6 +20,7 @@ from meterdx.settings import Training
 from meterdx.wording import Notice
 
 MODEL_FILE = "model.onnx"
+CONTRIBUTIONS = "contributions"
 
 Floats = NDArray[np.float32]
 Labels = NDArray[np.int64]
@@ -49,6 +54,26 @@ class FitRequest:
     progress: Callable[[str], None] = lambda _: None
     # In the codes view, the number of levels in each of the leading columns.
     levels: tuple[int, ...] = ()
+    # The last `text` features are log odds from texts: for each text column, one per fault type.
+    text: int = 0
+    # (features, attributes), 1 where a feature was made from an attribute. None if no reasons
+    # will be asked of this fit.
+    sources: Floats | None = None
+
+    @property
+    def text_sum(self) -> Floats:
+        """(features, fault types): `x @ text_sum` is what the texts say together."""
+        table = np.zeros((self.train.x.shape[1], self.classes), np.float32)
+        table[
+            len(table) - self.text + np.arange(self.text), np.arange(self.text) % self.classes
+        ] = 1
+        return table
+
+    def head_start(self, rows: Examples) -> Floats:
+        """What is known before a model learns: the rows' offset, and what their texts say."""
+        first = rows.x.shape[1] - self.text
+        said = rows.x[:, first:] @ self.text_sum[first:]
+        return said if rows.offset is None else said + rows.offset
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
-"""Writes a hand-built ONNX graph in the form that the model contract asks for."""
+"""Writes hand-built ONNX graphs in the forms that the model contract asks for."""
 
 from pathlib import Path
 
 import onnx
 from onnx import helper, numpy_helper
 
-from meterdx.models.contract import MODEL_FILE, FitRequest
+from meterdx.models.contract import CONTRIBUTIONS, MODEL_FILE, FitRequest
 from meterdx.scoring.probability import Array
 
 
@@ -13,16 +13,36 @@ def write_graph(
     folder: Path, request: FitRequest, nodes: list[onnx.NodeProto], constants: dict[str, Array]
 ) -> None:
     """Store `nodes`, which compute "scores" from "x" and the named constants."""
+    _write(folder, request, nodes, constants, "scores", request.classes)
+
+
+def write_contributions(
+    folder: Path, request: FitRequest, nodes: list[onnx.NodeProto], constants: dict[str, Array]
+) -> None:
+    """As `write_graph`, for nodes that compute "contributions"."""
+    (folder / CONTRIBUTIONS).mkdir(exist_ok=True)
+    _write(folder / CONTRIBUTIONS, request, nodes, constants, "contributions", None)
+
+
+def by_attribute(slopes: Array, sources: Array) -> Array:
+    """Slopes (features, types) as (features, attributes x types), each under its own attribute."""
+    return (sources[:, :, None] * slopes[:, None, :]).reshape(len(slopes), -1)
+
+
+def _write(
+    folder: Path,
+    request: FitRequest,
+    nodes: list[onnx.NodeProto],
+    constants: dict[str, Array],
+    output: str,
+    width: int | None,
+) -> None:
     features = request.train.x.shape[1]
     graph = helper.make_graph(
         nodes,
         "model",
         [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["rows", features])],
-        [
-            helper.make_tensor_value_info(
-                "scores", onnx.TensorProto.FLOAT, ["rows", request.classes]
-            )
-        ],
+        [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, ["rows", width])],
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]

@@ -46,7 +46,7 @@ MODELS = {
     "dbn-mlp": Kind("neural.dbn_mlp", "paper", 60, 30_000, daily=True),
     "linear": Kind("linear", "codes", 240, 1_000_000, daily=True),
     BASELINE: Kind("baseline", "codes", 60, 10**9, daily=True),
-    "mlp": Kind("neural.mlp", "paper", 60, 30_000, daily=True),
+    "mlp": Kind("neural.mlp", "paper", 60, 30_000),
 }
 NAMES = [*MODELS, BLEND]
 PAPER_MODELS = [name for name, kind in MODELS.items() if kind.from_papers]

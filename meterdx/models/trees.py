@@ -1,18 +1,19 @@
 """Boosted extremely randomised trees (LightGBM). Random thresholds suit sparse, noisy labels."""
 
 import time
-from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
 from onnx.helper import make_node
 
 from meterdx.models.contract import Examples, FitRequest, Fitted
-from meterdx.models.graph import write_graph
+from meterdx.models.forest import Forest
+from meterdx.models.graph import by_attribute, write_contributions, write_graph
 from meterdx.models.imports import import_without
 from meterdx.models.regression import starting_bias
+from meterdx.scoring.probability import Array
 from meterdx.wording import Notice, notice
 
 if TYPE_CHECKING:
@@ -50,13 +51,13 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         "num_threads": request.threads,
         "verbose": -1,
     }
-    bias = starting_bias(
-        request.train.y, request.train.weight, request.classes, request.train.offset
-    )
+    types, weight = request.train.y, request.train.weight
+    bias = starting_bias(types, weight, request.classes, request.head_start(request.train))
 
     def dataset(of: Examples, like: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
-        start = np.tile(bias, (len(of.y), 1)) + (0 if of.offset is None else of.offset)
-        return lightgbm.Dataset(of.x, of.y, like, of.weight, init_score=start)
+        return lightgbm.Dataset(
+            of.x, of.y, like, of.weight, init_score=bias + request.head_start(of)
+        )
 
     train = dataset(request.train)
     rounds = max(MAX_TREES // request.classes, 50)
@@ -81,41 +82,20 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
 
     booster = lightgbm.train(parameters, train, rounds, valid_sets=held_out, callbacks=[watch])
     seconds = time.perf_counter() - started
-    nodes = [to_onnx(booster, request.classes), make_node("Add", ["of_trees", "bias"], ["scores"])]
-    write_graph(folder, request, nodes, {"bias": bias})
+    _store(Forest.read(booster.model_to_string(), request.classes), bias, request, folder)
     curves = {"validation_loss": losses} if losses else {}
     return Fitted(seconds, {"rounds": booster.best_iteration, "rate": rate}, curves, notes)
 
 
-def to_onnx(booster: lightgbm.Booster, classes: int) -> onnx.NodeProto:
-    """The booster's raw scores as one ONNX operator. Loading LightGBM itself takes over 1 s."""
-    lists: dict[str, list[Any]] = defaultdict(list)
+def _store(forest: Forest, bias: Array, request: FitRequest, folder: Path) -> None:
+    def nodes(trees: onnx.NodeProto, output: str) -> list[onnx.NodeProto]:
+        start = make_node("Gemm", ["x", "slopes", "bias"], ["start"])
+        return [trees, start, make_node("Add", ["start", "of_trees"], [output])]
 
-    def add(prefix: str, **values: Any) -> None:
-        for name, value in values.items():
-            lists[f"{prefix}_{name}"].append(value)
-
-    for tree in booster.dump_model()["tree_info"]:
-        number = tree["tree_index"]
-        queue = [tree["tree_structure"]]
-        for index, node in enumerate(queue):
-            leaf = "leaf_value" in node
-            add(
-                "nodes",
-                treeids=number,
-                nodeids=index,
-                modes="LEAF" if leaf else "BRANCH_LEQ",
-                featureids=node.get("split_feature", 0),
-                values=float(node.get("threshold", 0)),
-                truenodeids=0 if leaf else len(queue),
-                falsenodeids=0 if leaf else len(queue) + 1,
-            )
-            if leaf:
-                score = float(node["leaf_value"])
-                add("target", treeids=number, nodeids=index, ids=number % classes, weights=score)
-            else:
-                queue += [node["left_child"], node["right_child"]]
-    attributes: dict[str, Any] = {"n_targets": classes, **lists}
-    return make_node(
-        "TreeEnsembleRegressor", ["x"], ["of_trees"], domain="ai.onnx.ml", **attributes
-    )
+    constants = {"slopes": request.text_sum, "bias": bias}
+    write_graph(folder, request, nodes(forest.scores("of_trees"), "scores"), constants)
+    if request.sources is not None:
+        slopes = by_attribute(request.text_sum, request.sources)
+        constants = {"slopes": slopes, "bias": np.zeros(slopes.shape[1], np.float32)}
+        trees = forest.contributions("of_trees", request.sources)
+        write_contributions(folder, request, nodes(trees, "contributions"), constants)

@@ -1,0 +1,1 @@
+"""What the register and the faults say together: rates, life curves, alerts and forecasts."""

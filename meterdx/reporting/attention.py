@@ -4,7 +4,9 @@ import shlex
 from typing import NamedTuple
 
 from meterdx.diagnosis.queue import Diagnosed
+from meterdx.fleet.results import Assessed
 from meterdx.monitoring.findings import Findings
+from meterdx.register import StoredRegister
 from meterdx.releasing.notices import about_the_champion, about_the_new_models
 from meterdx.reporting.health import standing
 from meterdx.runs.results import Ingested
@@ -29,6 +31,7 @@ def by_section(run: Run) -> list[Line]:
         ("records", standing(run.workspace) + _about_the_exports(run.get(Ingested))),
         ("trust", about_the_champion(run) + queue.notices() + [e.notice() for e in found.leaks]),
         ("defects", found.defects.notices()),
+        ("rates", _about_the_fleet(run)),
         ("records", [each.notice() for each in found.growing] + found.drift.notices()),
         ("models", about_the_new_models(run)),
     )
@@ -37,6 +40,11 @@ def by_section(run: Run) -> list[Line]:
 
 def attention(run: Run) -> list[Notice]:
     return [line.notice for line in by_section(run)]
+
+
+def _about_the_fleet(run: Run) -> list[Notice]:
+    refusal, assessed = StoredRegister(run.workspace).refusal, run.find(Assessed) or Assessed()
+    return [*filter(None, [refusal]), *assessed.attention]
 
 
 def _about_the_exports(ingested: Ingested) -> list[Notice]:

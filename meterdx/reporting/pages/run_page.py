@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Self
 
 from meterdx.diagnosis.queue import Diagnosed
+from meterdx.fleet.results import Assessed
 from meterdx.models.registry import BASELINE
 from meterdx.monitoring.findings import Findings
 from meterdx.reporting import leaderboard
 from meterdx.reporting.attention import Line
-from meterdx.reporting.pages import charts
+from meterdx.reporting.pages import charts, fleet_charts
 from meterdx.reporting.pages.render import write_page
 from meterdx.runs.card import Card
 from meterdx.runs.releases import Decision, Releases
@@ -50,6 +51,7 @@ def write_report(run: Run, attention: list[Line], path: Path) -> None:
     champion = Releases.load(run.workspace).run(queue.champion)
     card = Card.load(champion)
     test = Test.of(champion, card.kind)
+    assessed = run.find(Assessed) or Assessed()
     board = leaderboard.summaries(evaluation, language)
     write_page(
         path,
@@ -59,7 +61,9 @@ def write_report(run: Run, attention: list[Line], path: Path) -> None:
         attention=attention,
         queue=queue,
         findings=run.get(Findings),
-        fleet=None,
+        fleet=assessed.outlook,
+        fleet_notes=assessed.notes,
+        fleet_charts=assessed.outlook and fleet_charts.figures(assessed.outlook, language),
         card=card,
         test=test,
         decision=run.get(Decision),

@@ -1,16 +1,20 @@
 """Asset numbers: kept exactly as written, and trusted as an identity only when undamaged."""
 
+import re
+
 import polars as pl
 
-from meterdx.exports.values import BLANK, plain, unwrap
+from meterdx.exports.values import BLANK, ORDINARY, all_match, plain, unwrap
 
 # A spreadsheet keeps 15 digits. It shows the loss as an exponent, a ".0" or a tail of zeros.
 DAMAGED = r"(?i)^(?:\d(?:[.,]\d+)?e\+\d+|\d[.,]\d+e\d+|\d{16,}\.0+|[1-9]\d{14}0{4,})$"
 PLACEHOLDER = r"^(?:0+|\?+|#+|none|unknown|未知|无)$"
+# Letters, digits and dashes that cannot be damaged or a placeholder.
+SOUND = re.compile(r"(?![1-9]\d{14}0{4,}$)(?=.*[1-9])[0-9A-Za-z-]+")
 
 
 def read_assets(values: pl.Series) -> pl.Series:
-    if _start_with_digits(values) and not _end_with_space(values):
+    if all_match(values, ORDINARY) or (_start_with_digits(values) and not _end_with_space(values)):
         return values
     text = unwrap(values).str.strip_chars()
     return text.set(text.str.contains(BLANK).fill_null(False), None)
@@ -26,6 +30,9 @@ def _end_with_space(values: pl.Series) -> bool:
 
 def identity(assets: pl.Series) -> pl.Series:
     """What two spellings of one asset number share; null for a blank or damaged one."""
+    if all_match(assets, SOUND):
+        keys = [text and text.lower().lstrip("0") for text in assets.to_list()]
+        return pl.Series(assets.name, keys, pl.String)
     digits = assets.str.contains("^[0-9]+$").all()
     text = assets if digits else plain(assets).str.to_lowercase()
     unusable = text.str.contains(DAMAGED) | text.str.contains(PLACEHOLDER)

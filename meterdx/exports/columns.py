@@ -15,7 +15,7 @@ from meterdx.exports.dates import DateColumn, read_dates
 from meterdx.exports.headers import Wanted
 from meterdx.exports.labels import means_open, rename_types
 from meterdx.exports.numbers import read_numbers, shown_decimal
-from meterdx.exports.values import fold, on_distinct, plain, read_text, unify, verbatim
+from meterdx.exports.values import FEW, fold, on_distinct, plain, read_text, unify, verbatim
 from meterdx.exports.verdicts import NO_FAULT_DATE, NO_SERVICE_DATE
 from meterdx.schema import CONFIRMED_DATE, FAULT_DATE, OPERATION_DATE
 from meterdx.settings import Settings
@@ -74,8 +74,9 @@ def read_columns(
     names = [each.name for each in wanted if each.kind == "date"]
     # Polars works on one series with one core, and releases the interpreter meanwhile.
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        pending = pool.map(read_date, names)
-        others = list(pool.map(read, (each for each in wanted if each.kind != "date")))
+        apply = pool.map if cells.frame.height > FEW else map
+        pending = apply(read_date, names)
+        others = list(apply(read, (each for each in wanted if each.kind != "date")))
         dates = dict(zip(names, pending, strict=True))
     if strict and not settings.reading.date_order:
         refuse_year_first(dates[FAULT_DATE])
@@ -122,6 +123,8 @@ def _settle_dates(
 def _read_categories(
     written: pl.Series, header: str, settings: Settings, *, label: bool
 ) -> tuple[pl.Series, list[str]]:
+    if not written.count():
+        return written, []
     notes = []
 
     def tell(found: pl.Series, meaning: str) -> None:
@@ -132,7 +135,7 @@ def _read_categories(
 
     def read(distinct: pl.Series) -> pl.Series:
         names = rename_types(distinct, settings.fault_types) if label else distinct
-        values = unify(names)
+        values = unify(_without_stray_stops(names) if label else names)
         if not label and values.equals(distinct):
             return values
         blanked = distinct.filter(values.is_null() & distinct.str.contains(r"\pL"))
@@ -150,6 +153,12 @@ def _read_categories(
         return values
 
     return on_distinct(written, read), notes
+
+
+def _without_stray_stops(labels: pl.Series) -> pl.Series:
+    """Someone typed "clock." where the others typed "clock"."""
+    bare = labels.str.strip_chars_end(".。 ")
+    return bare.zip_with(fold(bare).is_in(fold(labels).implode()).fill_null(False), labels)
 
 
 def _quoted(values: pl.Series) -> pl.Series:

@@ -76,6 +76,8 @@ def refuse_year_first(column: DateColumn) -> None:
 
 def _possible(column: DateColumn) -> list[str]:
     """The orders that no more than a slip speaks against. Empty if the column mixes two."""
+    if not column.readings["depends"].any():
+        return list(ORDERS)
     readings = column.readings.filter("depends")
 
     def only(order: str, other: str) -> int:

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
-from meterdx.exports.values import codes, plain
+from meterdx.exports.values import all_match, codes, plain
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 CHINESE_MONTHS = "一 二 三 四 五 六 七 八 九 十 十一 十二"
@@ -24,6 +24,10 @@ STAND_INS = [date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1), date(9999
 DATE_LIKE = (
     r"^\W?(?:\d{1,4}[-/.年]\d\d?[-/.月]\d|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d"
     r"|[A-Za-z]{3,9} \d\d?,? \d{4}|(?:19|20)\d{6}\b|[34]\d{4}\b)"
+)
+ISO = re.compile(
+    r"(?:19[1-9]|20\d)\d-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?",
+    re.ASCII,
 )
 ORDERS = ("day-first", "month-first", "year-first")
 
@@ -45,7 +49,7 @@ class DateColumn:
     @property
     def shape(self) -> str:
         """How the first date that could be misread is laid out, such as "9/9/9999"."""
-        first = next(iter(self.readings.filter("depends")["text"].head(1)), "")
+        first = next(iter(self.readings["text"].filter(self.readings["depends"]).head(1)), "")
         return re.sub(r"\d+", lambda digits: "9999" if len(digits[0]) == 4 else "9", first)
 
     def read(self, order: str) -> tuple[pl.Series, pl.Series]:
@@ -56,6 +60,8 @@ class DateColumn:
 
 def read_dates(values: pl.Series, header: str, today: date, *, rough: bool = False) -> DateColumn:
     """With `rough`, a year or a month alone stands for its first day."""
+    if all_match(values, ISO):
+        return _read_iso(values, header)
     values, minutes = _split_at_space(values)
     distinct = values.unique(maintain_order=True).drop_nulls()
     days = _split_clock(distinct)
@@ -65,12 +71,28 @@ def read_dates(values: pl.Series, header: str, today: date, *, rough: bool = Fal
     )
     readings = readings.with_columns(distinct.alias("written"), pl.col("depends").fill_null(False))
     positions = codes(values, distinct)
-    if minutes is None:
-        minutes = readings["minute"].fill_null(days["minute"]).gather(positions)
+    unsplit = readings["minute"].fill_null(days["minute"]).gather(positions)
+    minutes = unsplit if minutes is None else minutes.fill_null(unsplit)
     if not minutes.max():
         # Midnight throughout is how databases and spreadsheets write dates that have no time.
         minutes = minutes.clear(len(minutes))
     return DateColumn(header, readings, positions, minutes)
+
+
+def _read_iso(values: pl.Series, header: str) -> DateColumn:
+    """A program that asks about one ticket waits for this: the general way takes 20 ms."""
+    texts = values.to_list()
+    written = values.unique(maintain_order=True).drop_nulls()
+    days = pl.Series([text[:10] for text in written.to_list()], dtype=pl.String)
+    no = pl.Series([False] * len(written), dtype=pl.Boolean)
+    readings = pl.DataFrame(
+        dict.fromkeys(ORDERS, days.str.to_date("%Y-%m-%d", strict=False))
+        | {"text": days, "depends": no, "blank": no, "written": written}
+    )
+    positions = list(map({text: at for at, text in enumerate(written.to_list())}.get, texts))
+    clocks = [int(t[11:13]) * 60 + int(t[14:16]) if t and t[10:] else None for t in texts]
+    minutes = pl.Series(clocks if any(clocks) else [None] * len(clocks), dtype=pl.Int32)
+    return DateColumn(header, readings, pl.Series(positions, dtype=pl.UInt32), minutes)
 
 
 def _split_at_space(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:

@@ -1,7 +1,9 @@
 """Category values: one spelling for each, however a database or spreadsheet wrote it."""
 
+import functools
 import re
 from collections.abc import Callable
+from typing import cast
 
 import polars as pl
 
@@ -13,10 +15,24 @@ BLANK = (
 INVISIBLE = r"[\u200b\u200e\u200f\u2060\ufeff\u00ad\x1a]"
 # A spreadsheet runs a cell that starts so. An apostrophe in front stops that.
 FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+# Text that no cleaning would change.
+ORDINARY = re.compile(
+    r"(?!(?i:null|n/?a|na[nt])$|[0-9]+[.,]0+$)[0-9A-Za-z一-龥][!-~一-龥]*(?: [!-~一-龥]+)*"
+)
+UNWRAPPED = re.compile("[^'=].*", re.DOTALL)
+# On so few values a call to Polars, at 0.1 ms and more, costs more than looking at each.
+FEW = 64
+
+
+def all_match(values: pl.Series, pattern: re.Pattern[str]) -> bool:
+    """True only for a few values, each of them null or of this form."""
+    return len(values) <= FEW and all(v is None or pattern.fullmatch(v) for v in values.to_list())
 
 
 def on_distinct(values: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Apply `change` once to each distinct value, given in order of first appearance."""
+    if len(values) == values.count() == 1:
+        return change(values).alias(values.name)
     distinct = values.unique(maintain_order=True).drop_nulls()
     changed = change(distinct)
     if changed.dtype == values.dtype and changed.equals(distinct):
@@ -31,18 +47,22 @@ def codes(values: pl.Series, distinct: pl.Series) -> pl.Series:
 
 def unwrap(values: pl.Series) -> pl.Series:
     """Take off what was added to protect a cell from a spreadsheet: `="007"` and `'=text`."""
-    if not values.str.contains("^['=]").any():
+    if all_match(values, UNWRAPPED) or not values.str.contains("^['=]").any():
         return values
     return values.str.replace(r'^="(.*)"$', "$1").str.replace(f"^'({FORMULA})", "$1")
 
 
 def plain(values: pl.Series) -> pl.Series:
     """Ordinary characters and single spaces; null if blank."""
+    if all_match(values, ORDINARY):
+        return values
     return _trim(_bare(values).str.normalize("NFKC"))
 
 
 def spelled(values: pl.Series) -> pl.Series:
     """A category as people should see it: as written, less what a program or keyboard added."""
+    if all_match(values, ORDINARY):
+        return values
     text = _bare(values).str.replace("^'([0-9]+)$", "$1")
     wide = text.str.contains("[０-９Ａ-Ｚａ-ｚ]").fill_null(False)
     text = _trim(text.str.normalize("NFKC").zip_with(wide, text.str.normalize("NFC")))
@@ -69,6 +89,8 @@ def quotable(cell: str | None) -> bool:
 
 def read_text(values: pl.Series) -> pl.Series:
     """Free text as written, but for its line ends and the space around it; null if blank."""
+    if all_match(values, ORDINARY):
+        return values
     text = unwrap(values).str.strip_chars().str.replace_all("\r\n", "\n", literal=True)
     return text.set(text.str.contains(BLANK).fill_null(False), None)
 
@@ -84,7 +106,14 @@ def tidy(values: pl.Series) -> pl.Series:
 
 def fold(values: pl.Series) -> pl.Series:
     """The key on which category values match: tidied, and without letter case."""
+    if len(values) == 1:
+        return pl.Series(values.name, [_fold_one(values.cast(pl.String)[0])], pl.String)
     return on_distinct(values.cast(pl.String), lambda distinct: _caseless(tidy(distinct)))
+
+
+@functools.lru_cache(4096)
+def _fold_one(value: str | None) -> str | None:
+    return cast(str | None, _caseless(tidy(pl.Series([value], dtype=pl.String))).item())
 
 
 def _caseless(values: pl.Series) -> pl.Series:
@@ -99,6 +128,8 @@ def unify(values: pl.Series, known: pl.Series | None = None) -> pl.Series:
         spellings = spelled(distinct)
         if known is not None:
             spellings = pl.concat([known.unique(maintain_order=True), spellings])
+        if len(spellings) <= 1:
+            return spellings
         frame = pl.DataFrame({"spelling": spellings, "key": _caseless(tidy(spellings))})
         if frame["key"].n_unique() == frame.height:
             return spellings.tail(len(distinct))

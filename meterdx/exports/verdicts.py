@@ -80,6 +80,8 @@ def note_unreadable(
 ) -> list[str]:
     """A few unreadable dates or numbers count as unknown. A column of them was misunderstood."""
     name = cells.name
+    if rows[name].null_count() == cells.null_count():
+        return []
     lost = rows[name].is_null() & cells.is_not_null() & ~rows[RAGGED]
     if name == OPERATION_DATE:
         lost &= ~rows[NO_SERVICE_DATE]

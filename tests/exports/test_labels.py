@@ -49,6 +49,11 @@ def test_labels_are_spelled_as_the_export_does(tmp_path):
     assert "spelling: '2' as '02'" in export.notes[1]
 
 
+def test_a_stray_full_stop_makes_no_new_type(tmp_path):
+    found = export_of(tmp_path, ["Clock.", "clock", "Misc."]).rows["fault_type"]
+    assert found.to_list() == ["Clock", "Clock", "Misc."]
+
+
 def test_names_map_codes_merge_types_and_keep_look_alikes_apart(tmp_path):
     names = {"02": "cell", "cell": "battery", "0101": "a", "101": "b", "NA": "c", "9": "pending"}
     labels = ["2.0", "CELL", "Battery", "0101", "101", "NA", "9", "clock"]

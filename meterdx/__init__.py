@@ -1,20 +1,19 @@
-"""Fault diagnosis for smart meters: `meterdx.load(workspace).diagnose(frame_or_path)`."""
+"""Fault diagnosis for smart meters: `meterdx.train(export)`, `meterdx.load().diagnose(tickets)`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from meterdx.errors import InputError, MeterdxError
+from meterdx.retraining import train
 
 if TYPE_CHECKING:
     from meterdx.diagnosis.champion import Champion
 
-__all__ = ["InputError", "MeterdxError", "load"]
+__all__ = ["InputError", "MeterdxError", "load", "train"]
 
 
 def load(workspace: Path | str = "artifacts", config: Path | str | None = None) -> "Champion":
     """The workspace's champion. `config` is a settings file, as for the command line."""
-    from meterdx.diagnosis.champion import (
-        Champion,  # here, so that importing the package stays quick
-    )
+    from meterdx.diagnosis.champion import Champion  # here, so that `import meterdx` stays quick
 
     return Champion(workspace, config)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from meterdx import schema
@@ -13,8 +14,8 @@ from meterdx.diagnosis.queue import newest_queue
 from meterdx.diagnosis.tables import as_frame
 from meterdx.diagnosis.track_record import keep
 from meterdx.diagnosis.waiting import Waiting
-from meterdx.diagnosis.worklist import Lister
-from meterdx.exports import Export, check_table_path, find_exports, read_export
+from meterdx.diagnosis.worklist import MAX_ROWS_WITH_REASONS, Lister
+from meterdx.exports import Conventions, Export, check_table_path, find_exports, read_export
 from meterdx.exports.headers import Wanted, wanted_columns
 from meterdx.exports.verdicts import STATUS
 from meterdx.runs.releases import Releases
@@ -49,6 +50,7 @@ class Champion:
         self._lister = Lister(predictor, self.settings, queue.fault_types if queue else ())
         self.fault_types = self._lister.fault_types
         self._waiting = Waiting.load(newest) if queue and queue.by_waiting else None
+        self._conventions = msgspec.convert(self.card.conventions, list[Conventions])
         self.required = [schema.FAULT_DATE, *self.card.columns]
 
     def diagnose(self, source: Any, *, reasons: bool | None = None) -> pl.DataFrame:
@@ -65,14 +67,16 @@ class Champion:
     ) -> Summary:
         """Diagnose an export into a file, and keep its open faults for the track record."""
         check_table_path(output, inputs=find_exports([export]))
-        listed = self.work_list(self.read(export), reasons=reasons)
+        return self.write(self.work_list(self.read(export), reasons=reasons), output)
+
+    def write(self, listed: Listed, output: Path) -> Summary:
         table, notices = listed.table, self.notices()
         self._lister.write(table, output, listed.headers)
         try:
             keep(self.workspace, self.id, table.filter(listed.still_open))
         except OSError as error:
             notices.append(notice("list-not-kept", cause=str(error)))
-        if reasons is None and table["reasons"].has_nulls():
+        if table.height > MAX_ROWS_WITH_REASONS and table["reasons"].has_nulls():
             notices.append(notice("list-without-reasons"))
         stock, no_fault = self._lister.expected(table)
         return {
@@ -107,7 +111,13 @@ class Champion:
         else:
             parts = [as_frame(source)]
         return [
-            read_export(each, self.settings, diagnosing=True, required=self.required)
+            read_export(
+                each,
+                self.settings,
+                diagnosing=True,
+                required=self.required,
+                remembered=self._conventions,
+            )
             for each in parts
         ]
 

@@ -8,5 +8,9 @@ SENTENCES = {
     "web-busy": N_("Too many requests are waiting. Try again in a moment."),
     "web-too-large": N_("The limit is {megabytes:,} MB. Split it, or use `meterdx diagnose`."),
     "web-too-many": N_("The limit is {rows:,} tickets. Split them, or use `meterdx diagnose`."),
+    "web-no-list": N_("There is no work list at present. The report says why."),
+    "web-silent": N_("The request was not sent to its end."),
+    "web-not-json": N_("The body is not JSON in UTF-8: {cause}"),
+    "web-undated": N_("'{field}' holds no date that can be read. Write it as 2025-03-31."),
     "web-no-file": N_("Choose a file of tickets."),
 }

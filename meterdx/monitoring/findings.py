@@ -147,12 +147,3 @@ class Findings:
     leaks: list[Leak]
     # Each fault type's median days until it is confirmed. Empty where the records don't say.
     delays: dict[str, int]
-
-    def notices(self) -> list[Notice]:
-        """Most urgent first."""
-        return [
-            *(leak.notice() for leak in self.leaks),
-            *(each.notice() for each in self.growing),
-            *self.drift.notices(),
-            *self.defects.notices(),
-        ]

@@ -4,19 +4,17 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.delays import Delays
-from meterdx.diagnosis.track_record import track_record
 from meterdx.exports import is_not_a_fault, write_table
 from meterdx.monitoring.findings import Findings
 from meterdx.monitoring.leaks import find_leaks
-from meterdx.runs.results import Monitored, Screened
+from meterdx.runs.results import Screened
 from meterdx.runs.run import Run, stage
-from meterdx.system.storage import plain
 
 DEFECTS = "defects.csv"
 
 
 @stage(Findings)
-def findings(run: Run) -> Findings:
+def monitor(run: Run) -> Findings:
     # Imported here, so that SciPy's 40 MB are not held while the trainers run.
     from meterdx.monitoring.defects import find_defects
     from meterdx.monitoring.drift import find_drift
@@ -41,11 +39,3 @@ def findings(run: Run) -> Findings:
         find_leaks(records, run.kinds),
         {name: days for name, days in waits.items() if name in screened.fault_types},
     )
-
-
-@stage(Monitored)
-def monitor(run: Run) -> Monitored:
-    found = plain(findings(run))
-    for leak in found["leaks"]:
-        leak["sign"] = "it all but gives the fault type"
-    return Monitored(found | {"track_record": track_record(run.workspace, run.table("records"))})

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
+from prefect.client.schemas.objects import FlowRun
 from prefect.states import Completed, Failed
 
 from flows.parallel import TaskPerStage
+from flows.server.forms import as_meant
 from flows.server.supervision import supervised_flow
 from meterdx import history
 from meterdx.reporting import health
@@ -14,7 +16,7 @@ from meterdx.reporting.notify import Notifier
 from meterdx.reporting.status import note_success
 from meterdx.runs.releases import Decision
 from meterdx.runs.results import Reported
-from meterdx.runs.run import Summary
+from meterdx.runs.run import Summary, list_runs
 from meterdx.settings import load_settings
 from meterdx.stages import pipeline
 from meterdx.stages.finish import outcome
@@ -83,3 +85,12 @@ def _ending(
     if this_run().deployment_id and idle and (refused or starved):
         return cast(Summary, Failed(name="NoUsableExport", message=message))
     return cast(Summary, Completed(name="NeedsAttention", message=message, data=summary))
+
+
+@retrain.on_cancellation
+def publish_the_champion(flow: object, flow_run: FlowRun, state: object) -> None:
+    """Prefect kills a cancelled run after 30 s, which on a large history may be mid-release."""
+    workspace = Workspace.open(as_meant(flow_run.parameters["workspace"]) or "")
+    if any(run.find(Decision) and not run.complete for run in list_runs(workspace)[-1:]):
+        with workspace.locked():
+            pipeline.refresh_latest(workspace)

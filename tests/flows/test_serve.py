@@ -27,6 +27,12 @@ def serve(shared_site):
     (shared_site.folder / "flows").mkdir()
     for name in ("tasks.py", "flows/__init__.py"):
         (shared_site.folder / name).write_text("raise SystemExit('not ours')")
+    export = pl.read_csv(shared_site.folder / "export.csv", infer_schema=False)
+    # The note gives the answer away, so that the run has something to say about it.
+    note = pl.format("canary{} seen", pl.col("fault_type").str.len_chars())
+    export.with_columns(note=note, address=pl.lit("7 Canary Lane")).write_csv(shared_site.folder / "export.csv")
+    with (shared_site.folder / "meterdx.toml").open("a") as settings:
+        settings.write('[columns]\ntext = ["note"]\nkeep = ["address"]\n')
     serve = shared_site.serve()
     yield serve
     serve.process.terminate()
@@ -64,7 +70,8 @@ def test_a_diagnosis_is_written_where_asked_and_can_be_downloaded(serve, trained
 
 
 def test_a_night_whose_only_export_is_refused_shows_everywhere(serve, trained, shared_site):
-    (shared_site.inbox / "bad.csv").write_text("nothing,of\nany,use\n")
+    export = pl.read_csv(shared_site.folder / "export.csv", infer_schema=False).head(50)
+    export.with_columns(fault_date="address").write_csv(shared_site.inbox / "bad.csv")
     run = serve.api.start("retrain/daily")
     end = serve.api.end_of(run)
     assert (end["type"], end["name"]) == ("FAILED", "NoUsableExport")
@@ -80,6 +87,12 @@ def test_a_night_whose_only_export_is_refused_shows_everywhere(serve, trained, s
     assert (again["name"], again["state_type"]) == ("nothing new", "COMPLETED")
     (message,) = [each for each in shared_site.webhook.messages if "bad.csv" in each["text"]]
     assert message["link"] == f"{serve.url}/meterdx/"
+
+
+def test_no_tickets_text_is_told_logged_or_shown(serve, trained, shared_site):
+    tables = ("artifacts", "logs", "flow_runs", "task_runs")
+    told = [serve.said, shared_site.webhook.messages, *(serve.api(f"/{t}/filter", {}) for t in tables)]
+    assert not re.findall(".{0,80}canary.{0,80}", str(told), re.IGNORECASE)
 
 
 def test_a_mistyped_workspace_fails_the_run_and_is_not_made(serve, shared_site):

@@ -6,6 +6,8 @@ import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 
@@ -16,7 +18,9 @@ from meterdx.errors import MeterdxError
 from meterdx.reporting.notify import Notifier
 from meterdx.settings import Settings
 from meterdx.workspace import Workspace
+from tests.fleet import easy_export
 from tests.flows.rig import Api
+from tests.pipeline import released, settings_with
 
 
 @pytest.fixture
@@ -77,6 +81,16 @@ def test_a_run_that_is_just_ending_is_no_orphan(api, workspace, webhook, monkeyp
     states = api(f"/flow_run_states/?flow_run_id={run['id']}")
     assert [state["type"] for state in states] == ["PENDING", "RUNNING", "COMPLETED"]
     assert not webhook.messages
+
+
+def test_a_run_that_is_cancelled_after_its_release_leaves_no_stale_list(api, workspace):
+    from flows.retrain import retrain
+
+    run = released(workspace.root, easy_export(400), settings_with())
+    cancelled = SimpleNamespace(id=uuid4(), parameters={"workspace": f"{workspace.root}\n"})
+    for hook in retrain.on_cancellation_hooks:
+        hook(retrain, cancelled, None)
+    assert run.id in (workspace.latest / "report.html").read_text("utf-8")
 
 
 def test_a_server_that_is_down_is_tried_again_and_told_once(

@@ -38,7 +38,7 @@ BAD_FILES = {
 }
 # A run is killed when one of these appears in the workspace. {run} is the new run's folder.
 KILLS = {
-    "start-up": "prefect/running/*/*",
+    "start-up": "prefect/running/*",
     "ingest": "history/**/.*.partial",
     "open the run": "{run}/stages/ingest.json",
     "clean": "{run}/run.json",

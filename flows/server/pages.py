@@ -9,18 +9,18 @@ from pathlib import Path
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Router
-from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flows.server.guard import Guard
 from meterdx.reporting.links import MOUNT
+from meterdx.web import create_app
 from meterdx.workspace import Workspace
 
 CHALLENGE = {"www-authenticate": 'Basic realm="meterdx", charset="UTF-8"'}
 
 
 def readers_pages(workspace: Workspace, config: Path | None, passwords: Sequence[str]) -> ASGIApp:
-    app = Router([Mount(MOUNT, StaticFiles(directory=workspace.latest, check_dir=False))])
+    app = Router([Mount(MOUNT, create_app(workspace, config))])
     return Guard(_Locked(app, passwords) if passwords else app, any_host=bool(passwords))
 
 

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 WATCH = "watch.json"
 REFUSALS_NAMED = 3
 # The events that say how a workspace stands. Notifications and `status --json` use these names.
-REFUSED, SET_ASIDE, QUIET, HELD = EVENTS = (
+REFUSED, SET_ASIDE, REGISTER, QUIET, HELD = EVENTS = (
     "export-refused",
     "export-set-aside",
+    "register-refused",
     "no-usable-export",
     "champion-held",
 )
@@ -77,6 +78,10 @@ def troubles(workspace: Workspace, watch: Watch | None = None) -> list[Trouble]:
     for export in reversed(state.set_aside):
         said = notice("set-aside", file=export.name, reason=export.set_aside, handle=export.handle)
         found.append(Trouble(SET_ASIDE, export.id, said))
+    # Read here, since the register's own package needs Polars.
+    with suppress(FileNotFoundError, ValueError):
+        said = read_typed(workspace.root / "register" / "refusal.json", Notice)
+        found.append(Trouble(REGISTER, str(said), said))
     return found
 
 

@@ -55,9 +55,9 @@ def trained(run):
 
 def test_train_reports_every_daily_model_with_its_cost(trained):
     board = {entry["model"]: entry for entry in trained["leaderboard"]}
-    assert {*board} == {"dbn-mlp", "mlp", "linear", "trees", "blend", "baseline"}
+    assert {*board} == {"dbn-mlp", "linear", "trees", "blend", "baseline"}
     assert all(entry["status"] == "ok" and entry["cpu_percent"] > 0 for entry in board.values())
-    assert board["mlp"]["peak_rss_mb"] > 2 * board["linear"]["peak_rss_mb"]
+    assert board["dbn-mlp"]["peak_rss_mb"] > 2 * board["linear"]["peak_rss_mb"]
     assert board["dbn-mlp"]["accuracy"] > board["baseline"]["accuracy"] + 0.3
     assert (trained["records"], trained["promoted"]) == (780, True)
     assert trained["champion"] == trained["run"]

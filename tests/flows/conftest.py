@@ -6,6 +6,7 @@ import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -64,9 +65,14 @@ class Site:
         simulate(2000).export.with_columns(named).write_csv(folder / "export.csv")
 
     def start(self, *words, env=None, **options):
-        environment = {**os.environ, **(env or {})}
+        environment = {**os.environ, **(env or {}), "HOLD": str(self.folder / "hold")}
+        paths = [str(Path(__file__).with_name("holding")), os.environ.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         self._commands.append(Command(self.folder, *words, env=environment, **options))
         return self._commands[-1]
+
+    def hold(self, job="trial/linear", how="suspend"):
+        (self.folder / "hold").write_text(f"{job} {how}")
 
     def serve(self, *words, port=0, env=None, auth=None):
         serve = self.start(

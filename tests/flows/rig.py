@@ -71,14 +71,14 @@ class Command:
                     found.append(child)
         return found
 
-    def trainer(self, name="linear"):
-        return until(lambda: self.trainers(name), 0.05)[0]
+    def trainer(self):
+        """The one that `Site.hold` suspends, once it has come that far."""
+        return until(self.held)[0]
 
-    def trainers(self, name):
-        """Those that are under way: their second thread is the one that watches the parent."""
-        found = self.descendants("meterdx.system.isolation", f'"name": "{name}"')
+    def held(self):
+        assert self.process.poll() is None, self.said
         with suppress(psutil.NoSuchProcess):
-            return [each for each in found if each.num_threads() > 1]
+            return [p for p in self.descendants("trainer:") if p.status() == psutil.STATUS_STOPPED]
         return []
 
 

@@ -22,17 +22,14 @@ def cluster(site):
     ]
     for worker in workers:
         worker.says("Registered to")
+    site.hold()
     scheduler = json.loads((site.folder / "scheduler.json").read_text())["address"]
     return {"METERDX_TRAINING__DASK_SCHEDULER": scheduler}, workers
 
 
 def busy(workers):
-    """The worker that trains `linear`, and its trainer, which is stopped in its tracks."""
-    worker, trainer = until(lambda: [(w, p) for w in workers for p in w.trainers("linear")], 0.05)[
-        0
-    ]
-    trainer.suspend()
-    return worker, trainer
+    """The worker that trains `linear`, and its trainer, which is held."""
+    return until(lambda: [(worker, held) for worker in workers for held in worker.held()])[0]
 
 
 @pytest.mark.long

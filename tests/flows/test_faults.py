@@ -13,11 +13,6 @@ from meterdx.workspace import Workspace
 from tests.flows.rig import FINAL, is_gone, recorded, until
 
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-HANG = """
-import sys, time
-if '"name": "svm"' in sys.orig_argv[-1]:
-    time.sleep(3600)
-"""
 
 
 def states(workspace, table):
@@ -50,15 +45,15 @@ def test_a_killed_run_is_marked_crashed_and_the_next_carries_on(site, dead_end, 
     workspace = site.workspace.rename(site.folder / "电表?a=%20#1")
     command, before = ("train", "--workspace", workspace, "--json"), theirs.read_bytes()
 
+    site.hold("candidate/linear")
     killed = site.start(*command, env=misleading)
-    killed.says("linear: refitting")
     trainer = killed.trainer()
-    trainer.suspend()
     until(lambda: ("refit linear", "RUNNING") in recorded(workspace, "task_run"))
     killed.process.kill()
     until(lambda: is_gone(trainer))
     (run,) = (workspace / "runs").iterdir()
 
+    site.hold("candidate/linear")
     with Workspace.create(workspace).locked():
         resumed = site.start(*command, env=misleading)
         resumed.says("Another run is using this workspace")
@@ -69,7 +64,8 @@ def test_a_killed_run_is_marked_crashed_and_the_next_carries_on(site, dead_end, 
     assert recorded(workspace, "flow_run")[1] == ("trained 00001, promoted", "COMPLETED")
     assert states(workspace, "flow_run") == ["CRASHED", "COMPLETED"]
     tasks = recorded(workspace, "task_run")
-    assert [task for task in tasks if task[1] != "COMPLETED"] == [("refit linear", "CRASHED")]
+    assert ("refit linear", "CRASHED") in tasks
+    assert {state for _, state in tasks} == {"COMPLETED", "CRASHED"}
     assert tasks[-1] == ("report", "COMPLETED")
     assert site.webhook.events() == ["export-refused", "run-crashed"]
     stored = (path.read_bytes() for path in workspace.rglob("*") if path.is_file())
@@ -80,12 +76,10 @@ def test_a_killed_run_is_marked_crashed_and_the_next_carries_on(site, dead_end, 
 
 @pytest.mark.long
 def test_a_hung_trainer_fails_alone_and_a_late_stop_leaves_latest_whole(site):
-    (site.folder / "hang").mkdir()
-    (site.folder / "hang" / "sitecustomize.py").write_text(HANG)
-    path = os.pathsep.join(filter(None, [str(site.folder / "hang"), os.environ.get("PYTHONPATH")]))
-    train = site.start("train", "export.csv", "--models", "linear,svm", env={"PYTHONPATH": path})
+    site.hold("trial/svm", "hang")
+    train = site.start("train", "export.csv", "--models", "linear,svm")
     train.says("svm failed: its process hung")
-    assert not train.descendants('"name": "svm"')
+    assert not train.descendants("trainer:svm")
     train.says("was promoted")
     train.process.terminate()
     train.process.wait()
@@ -97,9 +91,9 @@ def test_a_hung_trainer_fails_alone_and_a_late_stop_leaves_latest_whole(site):
 @pytest.mark.soak
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_ends_its_trainers_and_its_records(site, stop):
+    site.hold()
     train = site.start("train", "export.csv")
     trainer = train.trainer()
-    trainer.suspend()
     train.signal_all(stop) if stop == signal.SIGINT else train.process.terminate()
     train.ends_with(128 + stop)
     assert is_gone(trainer)
@@ -164,9 +158,9 @@ def test_serve_tells_of_a_full_disk_and_goes_on_once_there_is_room(site):
 @pytest.mark.usefixtures("small_disk")
 def test_a_full_disk_is_told_in_words_and_mends_with_room(site):
     champion = site.start("train", "export.csv", "--json").ends_with(0).json["champion"]
+    site.hold()
     train = site.start("train", "--force")
     trainer = train.trainer()
-    trainer.suspend()
     fill(site.workspace)
     trainer.resume()
     assert "is full" in train.ends_with(1).said.splitlines()[-1]

@@ -30,7 +30,9 @@ def serve(shared_site):
     export = pl.read_csv(shared_site.folder / "export.csv", infer_schema=False)
     # The note gives the answer away, so that the run has something to say about it.
     note = pl.format("canary{} seen", pl.col("fault_type").str.len_chars())
-    export.with_columns(note=note, address=pl.lit("7 Canary Lane")).write_csv(shared_site.folder / "export.csv")
+    export.with_columns(note=note, address=pl.lit("7 Canary Lane")).write_csv(
+        shared_site.folder / "export.csv"
+    )
     with (shared_site.folder / "meterdx.toml").open("a") as settings:
         settings.write('[columns]\ntext = ["note"]\nkeep = ["address"]\n')
     serve = shared_site.serve()
@@ -91,7 +93,11 @@ def test_a_night_whose_only_export_is_refused_shows_everywhere(serve, trained, s
 
 def test_no_tickets_text_is_told_logged_or_shown(serve, trained, shared_site):
     tables = ("artifacts", "logs", "flow_runs", "task_runs")
-    told = [serve.said, shared_site.webhook.messages, *(serve.api(f"/{t}/filter", {}) for t in tables)]
+    told = [
+        serve.said,
+        shared_site.webhook.messages,
+        *(serve.api(f"/{t}/filter", {}) for t in tables),
+    ]
     assert not re.findall(".{0,80}canary.{0,80}", str(told), re.IGNORECASE)
 
 

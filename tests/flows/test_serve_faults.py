@@ -54,9 +54,10 @@ def test_a_restart_catches_up_with_one_run_and_keeps_the_dashboards_changes(site
 
 @pytest.mark.long
 def test_a_cancelled_runs_tasks_are_cancelled(site):
+    site.hold()
     serve = site.serve()
     run = serve.api.start("retrain/manual", exports=["export.csv"])
-    (trainer := serve.trainer()).suspend()
+    trainer = serve.trainer()
     until(lambda: serve.api.tasks(run).get("train linear") == "RUNNING")
     serve.api(f"/flow_runs/{run['id']}/set_state", {"state": {"type": "CANCELLING"}})
     assert serve.api.end_of(run)["type"] == "CANCELLED"
@@ -93,9 +94,10 @@ def test_the_demo_is_served_without_naming_its_settings(site):
 @pytest.mark.soak
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_stopping_cancels_the_run_and_leaves_no_process(site, stop):
+    site.hold()
     serve = site.serve()
     serve.api.start("retrain/manual", exports=["export.csv"])
-    serve.trainer().suspend()
+    serve.trainer()
     processes = serve.descendants()
     serve.signal_all(stop) if stop == signal.SIGINT else serve.process.terminate()
     serve.ends_with(0)
@@ -106,10 +108,10 @@ def test_stopping_cancels_the_run_and_leaves_no_process(site, stop):
 
 @pytest.mark.soak
 def test_a_killed_run_and_broken_settings_are_reported(site):
+    site.hold()
     serve = site.serve()
     run = serve.api.start("retrain/manual", exports=["export.csv"])
     trainer = serve.trainer()
-    trainer.suspend()
     until(lambda: serve.api.tasks(run).get("train linear") == "RUNNING")
     trainer.parent().kill()
     assert serve.api.end_of(run)["type"] == "CRASHED"
@@ -131,11 +133,13 @@ def test_a_study_runs_from_its_deployment(site):
 @pytest.mark.soak
 def test_a_run_outlasts_a_restart_of_its_server(site):
     serve = site.serve()
+    site.hold()
     train = site.start("train", "export.csv")
-    train.says("linear: training")
+    trainer = train.trainer()
     serve.process.kill()
     serve.process.wait()
     serve = site.serve(port=urlsplit(serve.url).port)
+    trainer.resume()
     train.ends_with(0)
     (run,) = serve.api.runs()
     assert run["state_type"] == "COMPLETED"

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from meterdx.history import History
+from meterdx.register import StoredRegister
 from meterdx.reporting import health
 from meterdx.reporting.status import status
 from meterdx.runs.releases import Releases
@@ -95,3 +96,10 @@ def test_a_champion_is_long_held_until_a_model_is_promoted(workspace, later):
     assert "champion-held" in codes(workspace)
     releases.record("promoted", "00002-x", notice("by-hand"))
     assert "champion-held" not in codes(workspace)
+
+
+def test_a_refused_register_is_a_trouble_until_it_is_mended(workspace):
+    StoredRegister(workspace).note_refusal(notice("register_refused", cause="It is cut short."))
+    assert status(workspace)["troubles"] == ["register-refused"]
+    StoredRegister(workspace).note_refusal(None)
+    assert codes(workspace) == []

@@ -38,7 +38,7 @@ BAD_FILES = {
 }
 # A run is killed when one of these appears in the workspace. {run} is the new run's folder.
 KILLS = {
-    "start-up": "prefect/running/*",
+    "start-up": "prefect/running/*/*",
     "ingest": "history/**/.*.partial",
     "open the run": "{run}/stages/ingest.json",
     "clean": "{run}/run.json",
@@ -47,7 +47,7 @@ KILLS = {
     "train": "{run}/trial/*/train.log",
     "evaluate": "{run}/stages/train-trial-linear.json",
     "refit": "{run}/candidate/*/train.log",
-    "release": "{run}/candidate/probe.log",
+    "release": "{run}/candidate/card.json",
     "switch": ".releases.json.*",
     "diagnose": "{run}/stages/release.json",
     "monitor": "{run}/stages/diagnose.json",
@@ -104,7 +104,7 @@ def _trainers(workspace: Workspace) -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if str(workspace.root) in " ".join(process.cmdline()):
+            if process.pid != os.getpid() and Path(process.cwd()) == workspace.root:
                 found.append(process)
     return found
 

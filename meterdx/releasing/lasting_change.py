@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from meterdx import schema
+from meterdx.exports import fold
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
 from meterdx.models import linear
@@ -44,6 +45,11 @@ def examine(records: pl.DataFrame, champion: Incumbent, settings: Settings) -> F
     types = records[schema.FAULT_TYPE].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
     if len(names) < 2 or len(types) < MIN_ROWS:
         return Finding(False)
+    # Labels that repeat an attribute are easy to learn, and come from the wrong column.
+    labels = fold(records[schema.FAULT_TYPE])
+    attributes = (fold(records[name]) for name in champion.run.kinds.categorical)
+    if any(labels.eq_missing(each).sum() > len(labels) / 2 for each in attributes):
+        return Finding(False)
     said = champion.merged(champion.predictor.probabilities(records), settings)
     opinion = (log(said + 1e-3) - log(said + 1e-3).mean(axis=0)).astype(np.float32)
 
@@ -66,7 +72,8 @@ def examine(records: pl.DataFrame, champion: Incumbent, settings: Settings) -> F
     )
     guessing = losses(guessed, types)
     if not any(beyond_noise(guessing - losses(each, types)) for each in (translated, learned)):
-        return Finding(False)
+        # Where the attributes never told anything, no labels can be learned better than these.
+        return Finding(not champion.card.beats_baseline)
 
     # A new name or a new mix leaves what the champion knows of the other types as good as before.
     own = champion.numbers(names, settings)

@@ -116,7 +116,8 @@ def test_a_lasting_change_is_followed_on_its_third_day_until_it_is_forgotten(roo
     assert accuracy(root, day(4, 200)) > 0.85
 
 
-def test_labels_that_stay_scrambled_stay_aside(root):
+@pytest.mark.parametrize("spoil", [shuffled, wrong_column])
+def test_labels_that_stay_meaningless_stay_aside(root, spoil):
     for number in (1, 2, 3, 4):
-        pipeline.taken(root, shuffled(day(number, 80)), settings_with())
+        pipeline.taken(root, spoil(day(number, 80)), settings_with())
     assert len(set_aside(root)) == 4

@@ -1,7 +1,6 @@
 """Family defects: batches and manufacturers with more of one fault type than their age explains.
 
-The exports hold failed meters only, so every figure here is a share of failures. Without the
-number of meters in service, no failure rate can be known.
+Every figure here is a share of failures, which needs no register. Rates are in `meterdx.fleet`.
 """
 
 from dataclasses import asdict, dataclass
@@ -157,10 +156,15 @@ def _test(family: Array, types: Array, probabilities: Array) -> _Test:
     tested = records >= MIN_FAMILY_RECORDS
     size = records[tested, None]
     p = bdtrc(observed[tested] - 1, size, np.minimum(tolerated[tested] / size, 1)).ravel()
-    order = np.argsort(p)[::-1]
-    adjusted = np.empty_like(p)
-    adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
     q = np.ones(observed.shape)
-    q[tested] = adjusted.reshape(-1, classes)
+    q[tested] = q_values(p).reshape(-1, classes)
     q[observed < MIN_OBSERVED] = 1
     return _Test(int(tested.sum()), q)
+
+
+def q_values(p: Array) -> Array:
+    """As `scipy.stats.false_discovery_control`, whose import would add 0.6 s to a daily run."""
+    order = np.argsort(p)[::-1]
+    q = np.empty_like(p)
+    q[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    return q

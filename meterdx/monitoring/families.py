@@ -5,17 +5,12 @@ from typing import Final
 import polars as pl
 
 from meterdx.monitoring.findings import Level
+from meterdx.register.concerned import COMMISSIONED, commissioning_quarter
 from meterdx.scoring.probability import Array
 
 MAKER: Final = "manufacturer"
 BATCH: Final = "batch"
 SPECIFICATION = "equipment_specification"
-COMMISSIONED = "commissioned"
-
-
-def commissioning_quarter() -> pl.Expr:
-    day = pl.col("operation_date").dt
-    return pl.format("{} Q{}", day.year(), day.quarter()).alias(COMMISSIONED)
 
 
 def defining(records: pl.DataFrame, level: Level) -> pl.DataFrame:

@@ -3,8 +3,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import false_discovery_control
 
-from meterdx.monitoring.defects import find_defects
+from meterdx.monitoring.defects import find_defects, q_values
 from meterdx.simulation.simulator import Fleet, simulate
 from tests.fleet import easy_export, kinds, records_of
 
@@ -104,3 +105,9 @@ def test_an_alert_says_since_when_and_whether_it_goes_on():
         ("Acme / 3", False),
     ]
     assert max(abs(day - turn).days for day in (began.since, mended.until, withdrawn.until)) < 30
+
+
+@pytest.mark.parametrize("count", [0, 1, 300])
+def test_q_values_are_scipys(count):
+    p = np.random.default_rng(count).random(count).round(2) ** 3
+    assert q_values(p) == pytest.approx(false_discovery_control(p))

@@ -1,7 +1,8 @@
-"""Fits one peer with its defaults. `compare` runs this in the peers' own environment."""
+"""Fits one peer. `compare` runs this in the peers' own environment."""
 
 import json
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -11,12 +12,13 @@ import pandas as pd
 LABEL = "fault_type"
 
 
-def autogluon(history, future, folder, types):
+def autogluon(history, future, folder, types, **options):
     from autogluon.tabular import TabularPredictor
 
-    predictor = TabularPredictor(LABEL, eval_metric="log_loss", path=str(folder / "autogluon"))
+    path = tempfile.mkdtemp(dir=folder)
+    predictor = TabularPredictor(LABEL, eval_metric="log_loss", path=path)
     started = time.perf_counter()
-    predictor.fit(history)
+    predictor.fit(history, **options)
     seconds = time.perf_counter() - started
     held_out = predictor.predict_proba_multi(models=[predictor.model_best])[predictor.model_best]
     return seconds, {
@@ -24,6 +26,12 @@ def autogluon(history, future, folder, types):
         "validation": held_out[types].to_numpy(),
         "validation_types": history[LABEL][held_out.index].map(types.index).to_numpy(),
     }
+
+
+def best(*arguments):
+    return autogluon(
+        *arguments, presets="best_quality_v150", time_limit=480, dynamic_stacking=False
+    )
 
 
 def catboost(history, future, folder, types):
@@ -55,6 +63,6 @@ if __name__ == "__main__":
     peer, folder = sys.argv[1], Path(sys.argv[2])
     types = json.loads((folder / "types.json").read_text())
     history, future = (load(folder / f"{name}.parquet") for name in ("history", "future"))
-    fit = {"autogluon": autogluon, "catboost": catboost}[peer]
+    fit = {"autogluon": autogluon, "best": best, "catboost": catboost}[peer]
     seconds, probabilities = fit(history, future.drop(columns=LABEL), folder, types)
     np.savez(folder / f"{peer}.npz", seconds=seconds, **probabilities)

@@ -1,4 +1,4 @@
-"""Fault diagnosis for smart meters: `meterdx.train(export)`, `meterdx.load().diagnose(tickets)`."""
+"""Fault diagnosis for smart meters: `train(export)`, and then `load().diagnose(tickets)`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 import polars as pl
 
 from meterdx import schema
+from meterdx.diagnosis.filling import filled_in
 from meterdx.diagnosis.predictor import Predictor
 from meterdx.diagnosis.queue import newest_queue
 from meterdx.diagnosis.tables import as_frame
@@ -18,6 +20,7 @@ from meterdx.diagnosis.worklist import MAX_ROWS_WITH_REASONS, Lister
 from meterdx.exports import Conventions, Export, check_table_path, find_exports, read_export
 from meterdx.exports.headers import Wanted, wanted_columns
 from meterdx.exports.verdicts import STATUS
+from meterdx.register import StoredRegister
 from meterdx.runs.releases import Releases
 from meterdx.runs.run import Run, Summary
 from meterdx.settings import Settings, load_settings
@@ -51,7 +54,13 @@ class Champion:
         self.fault_types = self._lister.fault_types
         self._waiting = Waiting.load(newest) if queue and queue.by_waiting else None
         self._conventions = msgspec.convert(self.card.conventions, list[Conventions])
-        self.required = [schema.FAULT_DATE, *self.card.columns]
+        self._register = StoredRegister(self.workspace)
+        wanted = [each.name for each in self.columns()]
+        self._supplied = [name for name in self._register.columns if name in wanted]
+        self.required = [
+            schema.FAULT_DATE,
+            *(c for c in self.card.columns if c not in self._supplied),
+        ]
 
     def diagnose(self, source: Any, *, reasons: bool | None = None) -> pl.DataFrame:
         """One row for each row of the source, in the same order.
@@ -98,7 +107,7 @@ class Champion:
 
     def columns(self) -> list[Wanted]:
         """The columns that shape its work lists. Those in `required` must be there."""
-        shown = (schema.ASSET, schema.TICKET, *self.required)
+        shown = (schema.ASSET, schema.TICKET, schema.FAULT_DATE, *self.card.columns)
         wanted = wanted_columns(self.settings.columns)
         return [each for each in wanted if each.name in shown or each.kind == "kept"]
 
@@ -110,16 +119,23 @@ class Champion:
             parts = [as_frame({each.header or each.name: [] for each in self.columns()})]
         else:
             parts = [as_frame(source)]
-        return [
-            read_export(
-                each,
-                self.settings,
-                diagnosing=True,
-                required=self.required,
-                remembered=self._conventions,
-            )
-            for each in parts
-        ]
+        return [self._read_one(each) for each in parts]
+
+    def _read_one(self, source: Path | pl.DataFrame) -> Export:
+        read = partial(
+            read_export,
+            source,
+            self.settings,
+            diagnosing=True,
+            required=self.card.columns,
+            remembered=self._conventions,
+        )
+        export = read(supplied=self._supplied)
+        if not self._supplied:
+            return export
+        if schema.ASSET not in export.headers:
+            return read()  # the register cannot help, so this names any column that is lacking
+        return filled_in(export, self._register, self._supplied, self.card.columns)
 
     def work_list(self, exports: list[Export], *, reasons: bool | None = None) -> Listed:
         waiting = self._waiting

@@ -2,6 +2,7 @@
 
 from meterdx.wording.notice import N_
 
+NOT_IN_REGISTER = N_("the register does not describe this meter")
 SENTENCES = {
     "check-row": N_("Check this row: {value}."),
     "value-new": N_("{column} '{value}' is new to the model."),

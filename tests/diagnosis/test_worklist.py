@@ -1,10 +1,15 @@
+import shutil
+
 import openpyxl
 import polars as pl
 import pytest
 
 import meterdx
 from meterdx.diagnosis.stock import expected_counts
-from tests.fleet import TYPES, easy_export, opened
+from meterdx.register import StoredRegister
+from meterdx.workspace import Workspace
+from tests import pipeline
+from tests.fleet import TYPES, easy_export, opened, records_of
 
 
 def test_each_row_has_its_diagnosis_candidates_reasons_and_action(champion):
@@ -100,3 +105,27 @@ def test_a_kept_column_is_copied_and_never_passes_for_ours(champion, tmp_path):
     row = keeping.diagnose(export).row(0, named=True)
     assert (row["export_note"], row["export_p_x"], row["absent"]) == (" 007 ", "1", None)
     assert row["ticket_number"] == "T01"
+
+
+def test_the_register_fills_in_what_a_ticket_leaves_out(champion, tmp_path):
+    workspace = Workspace.open(shutil.copytree(champion.workspace.root, tmp_path / "workspace"))
+    export = opened(easy_export(6, first=900))
+    export.head(5).drop("fault_date", "fault_type").write_csv(tmp_path / "register.csv")
+    StoredRegister(workspace).add(
+        tmp_path / "register.csv", champion.settings, records_of(export), named=True
+    )
+    knowing, bare = meterdx.load(workspace.root), export.select("asset_number", "fault_date")
+    table = knowing.diagnose(bare)
+    assert table.head(5).equals(champion.diagnose(export).head(5))
+    assert "the register does not describe this meter" in table["note"][5]
+    with pytest.raises(meterdx.InputError, match="communication_mode"):
+        knowing.diagnose(bare.drop("asset_number"))
+
+
+def test_dates_that_could_be_read_either_way_follow_the_workspaces_exports(tmp_path):
+    export = easy_export(300).with_columns(pl.col("^.*_date$").dt.strftime("%d/%m/%Y"))
+    pipeline.completed(tmp_path, export, pipeline.settings_with())
+    ticket = export.head(1).with_columns(fault_date=pl.lit("03/04/2024"), operation_date=None)
+    ticket.write_csv(tmp_path / "ticket.csv")
+    for source in (ticket, tmp_path / "ticket.csv"):
+        assert str(meterdx.load(tmp_path).diagnose(source)["fault_date"][0]) == "2024-04-03"

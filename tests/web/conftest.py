@@ -1,14 +1,14 @@
 import shutil
 
+import httpx
 import polars as pl
 import pytest
 from fastapi import FastAPI
-from fastapi.testclient import TestClient
 
 from meterdx.web import create_app
 from meterdx.workspace import Workspace
 from tests import pipeline
-from tests.web.tickets import SETTINGS, tickets
+from tests.web.rig import SETTINGS, served, tickets
 
 
 @pytest.fixture(scope="session")
@@ -40,5 +40,8 @@ def app(workspace, config):
 
 @pytest.fixture
 def client(app):
-    with TestClient(app, "http://127.0.0.1/meterdx") as started:
-        yield started
+    with (
+        served(app) as url,
+        httpx.Client(base_url=f"{url}/meterdx", follow_redirects=True, timeout=120) as http,
+    ):
+        yield http

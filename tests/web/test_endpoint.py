@@ -4,7 +4,6 @@ import json
 import httpx
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 import meterdx
@@ -15,7 +14,7 @@ from meterdx.web.endpoint import LIMITS
 from meterdx.workspace import Workspace
 from meterdx_cli.main import app as command
 from tests import pipeline
-from tests.web.tickets import SETTINGS, tickets
+from tests.web.rig import SETTINGS, served, tickets
 
 (TICKET,) = tickets(1, first=900).drop("fault_type").to_dicts()
 
@@ -125,9 +124,9 @@ def test_the_openapi_document_describes_todays_champion(client):
 
 
 def test_before_the_first_run_every_page_says_so(tmp_path):
-    client = TestClient(create_app(Workspace.create(tmp_path)))
-    for path in ("/", "/runs/", "/studies/", "/upload", "/docs", "/openapi.json"):
-        assert client.get(path).status_code == 200
-    for response in (client.post("/diagnose", json=TICKET), client.get("/work-list")):
-        assert response.status_code == 503
-        assert "No model has been trained yet" in response.text
+    with served(create_app(Workspace.create(tmp_path))) as url, httpx.Client(base_url=url) as http:
+        for path in ("/", "/runs/", "/studies/", "/upload", "/docs", "/openapi.json"):
+            assert http.get(path).status_code == 200
+        for response in (http.post("/diagnose", json=TICKET), http.get("/work-list")):
+            assert response.status_code == 503
+            assert "No model has been trained yet" in response.text

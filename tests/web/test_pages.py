@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.web.tickets import MARKUP, tickets
+from tests.web.rig import MARKUP, tickets
 
 
 def listed(client, **asked):

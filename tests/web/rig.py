@@ -1,5 +1,9 @@
+import socket
+from contextlib import contextmanager
+
 import polars as pl
 
+from flows.server.thread import server_thread
 from tests import pipeline
 from tests.fleet import easy_export, opened
 
@@ -21,3 +25,9 @@ def tickets(rows, first=0, confirmed=False):
             .otherwise(number + " 号 Mill Lane"),
         )
     )
+
+
+@contextmanager
+def served(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener, server_thread(app, listener):
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"

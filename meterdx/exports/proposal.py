@@ -9,7 +9,7 @@ import polars as pl
 from meterdx.errors import InputError
 from meterdx.exports import giveaways
 from meterdx.exports.files import display_name, read_bytes, read_every_table, refusing
-from meterdx.exports.headers import assign, listed_headers
+from meterdx.exports.headers import assign, listed_headers, looks_like_a_record, recognised
 from meterdx.exports.labels import means_open
 from meterdx.exports.survey import REPORTED, Column, guess_roles, names_the_answer, survey
 from meterdx.exports.table import Table
@@ -62,6 +62,10 @@ def propose(path: Path, settings: Settings) -> Proposal:
         table, columns, roles = _choose_sheet(
             read_every_table(read_bytes(path), settings), settings
         )
+        if table.cells.is_empty():
+            raise InputError("it has a header but no rows.")
+        if looks_like_a_record(table.header) and not recognised(table.header, settings.columns):
+            raise InputError("it seems to have no header row. Add one that names the columns.")
         given = [role for role in (FAULT_DATE, FAULT_TYPE) if getattr(settings.columns, role)]
         known = assign(table, settings.columns, given, {})
         for role in (FAULT_DATE, FAULT_TYPE):

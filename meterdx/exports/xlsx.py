@@ -61,7 +61,9 @@ def read_xlsx(data: bytes) -> list[Sheet]:
         EOFError,
         pl.exceptions.PanicException,
     ) as error:
-        cause = str(error).partition("\n")[0]
+        cause = (
+            f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        )
         raise InputError(
             f"it is not an xlsx workbook that can be opened ({cause}). It may be cut short, or a "
             "zip archive that needs unpacking."
@@ -69,20 +71,22 @@ def read_xlsx(data: bytes) -> list[Sheet]:
 
 
 def _scan_sheets(archive: zipfile.ZipFile) -> dict[str, Markup]:
-    book = _parse(archive, "xl/workbook.xml")
+    # Programs differ in the letter case and the slashes of these names.
+    parts = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+    book = _parse(archive, parts["xl/workbook.xml"])
     links = {
         link.attrib["Id"]: (link.attrib["Type"].rpartition("/")[2], _path(link.attrib["Target"]))
-        for link in _parse(archive, "xl/_rels/workbook.xml.rels")
+        for link in _parse(archive, parts["xl/_rels/workbook.xml.rels"])
     }
-    parts = dict(links.values())
-    formats = _formats(archive, parts.get("styles"))
-    lengths = _string_lengths(archive, parts.get("sharedStrings"))
+    formats = _formats(archive, parts.get("xl/styles.xml"))
+    lengths = _string_lengths(archive, parts.get("xl/sharedstrings.xml"))
     # Excel never asks for this. A program that computes no results does, and saves 0 for each.
     uncomputed = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
     scanned = {}
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         kind, path = links[next((v for k, v in sheet.items() if k.endswith("}id")), "")]
         if kind == "worksheet":
+            path = parts[path.lower()]
             markup = _scan(archive, path, formats, lengths, uncomputed=uncomputed)
             name, visible = sheet.attrib["name"], sheet.get("state", "visible") == "visible"
             scanned[path] = replace(markup, sheet=replace(markup.sheet, name=name, visible=visible))
@@ -111,7 +115,7 @@ def _formats(archive: zipfile.ZipFile, path: str | None) -> pl.Series:
 
 def _string_lengths(archive: zipfile.ZipFile, path: str | None) -> pl.Series:
     lengths = [pl.Series(dtype=pl.Int64)]
-    for block in _blocks(archive, path, "si") if path in archive.namelist() else ():
+    for block in _blocks(archive, path, "si") if path else ():
         items = (
             block.str.extract_all(rf"(?s){TAG}si\s*/>|{TAG}si>.*?</(?:\w+:)?si>")
             .explode()
@@ -121,10 +125,10 @@ def _string_lengths(archive: zipfile.ZipFile, path: str | None) -> pl.Series:
     return pl.concat(lengths)
 
 
-def _blocks(archive: zipfile.ZipFile, path: str | None, tag: str) -> Iterator[pl.Series]:
+def _blocks(archive: zipfile.ZipFile, path: str, tag: str) -> Iterator[pl.Series]:
     """A part's text, in pieces that end where a `tag` element does."""
     rest = b""
-    with archive.open(path or "") as part:
+    with archive.open(path) as part:
         while block := part.read(BLOCK_BYTES):
             block = rest + block
             ends = (block.rfind(f"{mark}{tag}>".encode()) for mark in "/:")
@@ -175,17 +179,19 @@ def _cells(block: pl.Series) -> pl.DataFrame:
     cell = pl.col("cell")
 
     def attribute(name: str) -> pl.Expr:
-        return cell.str.extract(rf"""^[^>]*\s{name}=["'](\w+)""")
+        # A whole match is found several times as fast as a group within it.
+        return pl.col("tag").str.extract(rf"""\s{name}=["'][0-9A-Za-z]+""", 0).str.slice(4)
 
     return (
         pl.LazyFrame({"cell": block.str.extract_all(CELL).explode().drop_nulls()})
         .filter(~cell.str.ends_with("/>"))
+        .with_columns(tag=cell.str.splitn(">", 2).struct[0])
         .select(
             place=attribute("r"),
             kind=attribute("t").fill_null("n"),
             style=attribute("s").cast(pl.UInt32, strict=False),
-            value=cell.str.extract(rf"{TAG}v>([^<]+)"),
-            formula=cell.str.contains(rf"{TAG}f[ />]"),
+            value=cell.str.extract("[<:]v>[^<]+", 0).str.slice(3),
+            formula=cell.str.contains("<(?:[a-z0-9]+:)?f[ />]"),
         )
         .with_columns(row=_row(pl.col("place")), column=_column(pl.col("place")))
         .collect()

@@ -35,7 +35,6 @@ class Hazard:
     events: Events
     coefficients: Array
     covariance: Array
-    spread: Spread
     # Each family's own ratio, and how far that moves against each age term, month and design.
     own: Array
     anchors: Array
@@ -50,6 +49,15 @@ class Hazard:
     def place_ratios(self, without: Collection[str] = ()) -> Array:
         """Each cohort's."""
         return _place_ratios(self.exposure, self.terms, self.places, without)
+
+    def design_effects(self) -> tuple[Array, Array]:
+        """What its manufacturer and design add to each family's log hazard, and its variance."""
+        design, effects = self.terms.design, self.terms.split(self.coefficients)[2]
+        start = len(self.coefficients) - len(effects)
+        covariance, usual = self.covariance[start:, start:], design.mean(axis=0)
+        # What all families share is the level's uncertainty, and tells none from another.
+        own = design.multiply(design @ covariance).sum(axis=1)
+        return design @ effects, own - 2 * design @ (covariance @ usual) + usual @ covariance @ usual
 
     def uncertainty(self, expected: Array, windows: Array) -> Array:
         """The standard error that the shared terms give the fleet's log total in each window.
@@ -120,7 +128,7 @@ def fit(exposure: Exposure, terms: Terms, events: Events) -> Hazard:
 
     due = np.bincount(family, (years * _rates(exposure, terms, coefficients, months)).sum(axis=1))
     own, _ = spread.ratios(sums.families @ observed.sum(axis=1), due)
-    return Hazard(exposure, terms, events, coefficients, covariance, spread, own, anchors, places)
+    return Hazard(exposure, terms, events, coefficients, covariance, own, anchors, places)
 
 
 def _rates(

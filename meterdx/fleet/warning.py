@@ -17,11 +17,14 @@ from meterdx.fleet.spread import centred
 from meterdx.register.concerned import COMMISSIONED
 from meterdx.scoring.probability import Array
 
-# So at most a tenth of the alerts are false, even if each has only just come in.
-CONFIDENCE = 0.9
-MULTIPLES = {2: 0.2, 3: 0.35, 5: 0.25, 10: 0.15, 30: 0.05}
+# An alert is at least this probable, and at most this share of all alerts is expected to be false.
+CONFIDENCE, FALSE_SHARE = 0.7, 0.08
+MULTIPLES = {2: 0.1, 3: 0.5, 5: 0.25, 10: 0.12, 30: 0.03}
 # Beforehand, a defect is taken to be there from the start, to set in later, or to be over.
 ALWAYS, LATER, OVER = 0.6, 0.3, 0.1
+ALL_CAUSES = 0.7
+# The worst batch of an excellent manufacturer is no case while it does as well as the fleet.
+BEST_DESIGN = 0.5
 # However wide a fleet's spread, a group at thrice the usual rate is worth a look.
 VARIATION = (0.1, 0.35)
 MIN_FAILURES, MIN_RATIO = 5, 1.5
@@ -52,7 +55,7 @@ class _Channel:
     prior: float
     observed: Array
     expected: Array
-    shape: float
+    shape: Array
     dispersion: float
 
 
@@ -65,48 +68,59 @@ def watch(
     named[groups[model.exposure.cohorts[by[-1]].is_not_null().to_numpy()]] = True
     if ignored is not None:
         groups = np.where(ignored, count, groups)
-    # A batch is held against its manufacturer's others, and a place against its own batches' rates.
-    without = () if {"batch", COMMISSIONED} & {*by} else by
-    own = all(name in model.terms.places for name in by)
-    observed = np.array([model.observed(each, groups)[:count] for each in model.hazards])
-    expected = np.array(
-        [model.expected(each, groups, without, own=own)[:count] for each in model.hazards]
-    )
-    several = len(observed) > 1
-    channels = [_channel(None, 0.5 if several else 1, observed.sum(axis=0), expected.sum(axis=0))]
-    if several:
-        channels += [
-            _channel(cause, 0.5 / len(observed), observed[cause], expected[cause])
-            for cause in range(len(observed))
-        ]
+    channels = _channels(model, by, groups, count)
     months = model.exposure.months
     coarse = _stretches(months, np.unique(np.linspace(0, months, POINTS + 1).round().astype(int)))
-    tested = np.flatnonzero(
-        named[: observed.shape[1]] & (observed.sum(axis=(0, 2)) >= MIN_FAILURES)
-    )
+    tested = np.flatnonzero(named & (channels[0].observed[:, -1] >= MIN_FAILURES))
     evidence = np.full(count, -np.inf)
     for start in range(0, len(tested), CHUNK):
         some = tested[start : start + CHUNK]
         evidence[some] = logsumexp([_weigh(each, some, coarse) for each in channels], axis=(0, 2))
     chances = _chances(evidence[tested])
+    least = _threshold(chances)
     fine = _stretches(months, np.arange(months + 1))
     in_service = np.bincount(groups, model.exposure.in_service)
     return [
         _describe(channels, int(group), fine, float(chance), in_service[group] > 0)
         for group, chance in zip(tested, chances, strict=True)
-        if chance >= CONFIDENCE
+        if chance >= least
     ]
 
 
-def _channel(cause: int | None, prior: float, observed: Array, expected: Array) -> _Channel:
+def _channels(model: FleetModel, by: Sequence[str], groups: Array, count: int) -> list[_Channel]:
+    """A batch is held against its manufacturer's others, and a place against its own batches."""
+    batches = bool({"batch", COMMISSIONED} & {*by})
+    own = all(name in model.terms.places for name in by)
+    family = np.zeros(count + 1, int)
+    family[groups] = model.exposure.cohort_family
+    shape = (len(model.hazards), count + 1, model.exposure.months)
+    observed, expected, doubt = np.zeros(shape), np.zeros(shape), np.zeros(shape[:2])
+    for cause, hazard in enumerate(model.hazards):
+        present = (cause, slice(groups.max() + 1))
+        observed[present] = model.observed(hazard, groups)
+        expected[present] = model.expected(hazard, groups, () if batches else by, own=own)
+        if batches:
+            effects, doubt[cause] = (each[family] for each in hazard.design_effects())
+            expected[cause] *= np.maximum(BEST_DESIGN / np.exp(effects), 1)[:, None]
+    observed, expected, doubt = observed[:, :count], expected[:, :count], doubt[:, :count]
+    parts = expected.sum(axis=2) / np.maximum(expected.sum(axis=(0, 2)), 1e-12)
+    together = observed.sum(axis=0), expected.sum(axis=0), (parts**2 * doubt).sum(axis=0)
+    if len(observed) == 1:
+        return [_channel(None, 1, *together)]
+    return [_channel(None, ALL_CAUSES, *together)] + [
+        _channel(cause, (1 - ALL_CAUSES) / len(observed), *each)
+        for cause, each in enumerate(zip(observed, expected, doubt, strict=True))
+    ]
+
+
+def _channel(
+    cause: int | None, prior: float, observed: Array, expected: Array, doubt: Array
+) -> _Channel:
+    """`doubt` is the variance of the log of what is expected of each group."""
     centre, spread = centred(observed.sum(axis=1), expected.sum(axis=1))
-    variation = np.clip(spread.shape**-0.5, *VARIATION)
-    totals = (
-        np.pad(each.cumsum(axis=1), ((0, 0), (1, 0))) for each in (observed, centre * expected)
-    )
-    return _Channel(
-        cause, prior, next(totals), next(totals), variation**-2, _dispersion(observed, expected)
-    )
+    variation = np.clip(np.sqrt(1 / spread.shape + doubt), *VARIATION)
+    seen, due = (np.pad(each.cumsum(axis=1), ((0, 0), (1, 0))) for each in (observed, expected))
+    return _Channel(cause, prior, seen, centre * due, variation**-2, _dispersion(observed, expected))
 
 
 def _dispersion(observed: Array, expected: Array) -> float:
@@ -140,8 +154,9 @@ def _weigh(channel: _Channel, groups: Array, stretches: tuple[Array, Array, Arra
     starts, stops, priors = stretches
     observed, expected = channel.observed[groups], channel.expected[groups]
     inside, due = (each[:, stops] - each[:, starts] for each in (observed, expected))
-    counted = channel.shape + observed[:, -1:] / channel.dispersion
-    part = due / (channel.shape * channel.dispersion + expected[:, -1:])
+    shape = channel.shape[groups, None]
+    counted = shape + observed[:, -1:] / channel.dispersion
+    part = due / (shape * channel.dispersion + expected[:, -1:])
     factors = [
         np.log(weight)
         + inside / channel.dispersion * np.log(times)
@@ -158,6 +173,13 @@ def _chances(evidence: Array) -> Array:
     for _ in range(20):
         share = min((expit(evidence + logit(share)).sum() + 0.5) / (len(evidence) + 20), 0.2)
     return np.asarray(expit(evidence + logit(share)))
+
+
+def _threshold(chances: Array) -> float:
+    """The least probable alert that keeps the expected share of false ones within bounds."""
+    ranked = -np.sort(-chances[chances >= CONFIDENCE])
+    false = np.cumsum(1 - ranked) / np.arange(1, len(ranked) + 1)
+    return float(ranked[false <= FALSE_SHARE].min(initial=1))
 
 
 def _describe(

@@ -23,7 +23,7 @@ from meterdx.system.isolation import end_waiting
 from meterdx.system.machine import require_openmp, usable_cores
 from meterdx.system.presence import present
 from meterdx.system.signals import deferring_stops
-from tasks import models, records, results  # noqa: F401 (importing registers their tasks)
+from tasks import fleet, models, records, results  # noqa: F401 (importing registers them)
 from tasks.dashboard import progress_bar
 from tasks.registry import TASKS
 

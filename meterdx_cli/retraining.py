@@ -32,12 +32,18 @@ def train(
     ] = None,
     models: ModelsOption = None,
     force: Annotated[bool, typer.Option("--force", help="Retrain though nothing changed.")] = False,
+    register: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The meters in service. Later runs use it too."),
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add exports to the history, retrain, and diagnose the open faults."""
-    _retrain(workspace, exports or [], models, config, force=force, as_json=as_json)
+    _retrain(
+        workspace, exports or [], models, config, force=force, register=register, as_json=as_json
+    )
 
 
 def demo(
@@ -64,15 +70,29 @@ def simulate(
     output: Annotated[Path, typer.Option("-o", "--output", help="A .csv, .xlsx or .parquet file.")],
     rows: RowsOption = PAPER_ROWS,
     seed: SeedOption = 0,
+    tickets: Annotated[
+        bool, typer.Option("--tickets", help="With the demo's symptoms, codes and slow laboratory.")
+    ] = False,
+    register: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write the fleet's register here too.")
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Write a simulated export."""
     from meterdx.exports import check_table_path, write_table
     from meterdx.simulation import simulator
+    from meterdx.simulation.demo import FLEET
+    from meterdx.simulation.register import register_for
 
-    check_table_path(output)
-    write_table(simulator.simulate(rows, seed).export, output)
+    for path in filter(None, (output, register)):
+        check_table_path(path)
+    if register and register.resolve() == output.resolve():
+        raise InputError("--output and --register name the same file.")
+    simulation = simulator.simulate(rows, seed, FLEET if tickets else None)
+    write_table(simulation.export, output)
+    if register:
+        write_table(register_for(simulation, seed), register)
     console(stderr=as_json).print(f"Wrote {rows:,} simulated rows to {output}")
     if as_json:
         print_json({"output": str(output), "rows": rows, "seed": seed, "simulated": True})
@@ -85,6 +105,7 @@ def _retrain(
     config: Path | None,
     *,
     force: bool,
+    register: Path | None = None,
     as_json: bool,
 ) -> None:
     from flows.server.connection import connected
@@ -96,7 +117,7 @@ def _retrain(
     # Mistakes that are quick to find are found before a server is started.
     settings = load_settings(config)
     names = select(settings.training.models if models is None else models)
-    for path in exports:
+    for path in (*exports, *filter(None, [register])):
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
     place = Workspace.create(workspace)
@@ -112,6 +133,7 @@ def _retrain(
             models,
             config.absolute() if config else None,
             force,
+            register.absolute() if register else None,
         )
     _print_result(result, as_json=as_json)
     if as_json:

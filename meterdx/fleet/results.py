@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from meterdx.wording import Notice
+from meterdx.system.storage import plain
+from meterdx.wording import Notice, words
 
 RATES, FORECAST = "rates.csv", "forecast.csv"
 
@@ -115,3 +116,12 @@ class Assessed:
     # How the register was read and matched.
     notes: list[Notice] = field(default_factory=list)
     attention: list[Notice] = field(default_factory=list)
+
+
+def summary(assessed: Assessed | None) -> dict[str, Any] | None:
+    """What `train --json` says of the fleet. None without a register."""
+    if not assessed or not assessed.outlook:
+        return None
+    shown = ("as_of", "in_service", "overall", "alerts", "stock", "hindsight")
+    figures = {name: plain(getattr(assessed.outlook, name)) for name in shown}
+    return figures | {"notes": [words(note) for note in assessed.notes]}

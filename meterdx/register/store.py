@@ -23,6 +23,7 @@ from meterdx.workspace import Workspace
 
 # An edition that arrives unattended and lacks more of the fleet than this was cut short.
 MOST_GONE = 0.25
+ROW_GROUP = 20_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ class StoredRegister:
         """The same rows, with the register's values in their blank and absent columns."""
         if not self.columns:
             return records
-        meters = self._select(pl.col(IDENTITY).is_in(identity(records[ASSET]).implode()))
+        wanted, held = identity(records[ASSET]).drop_nulls(), pl.col(IDENTITY)
+        among = held.is_between(pl.lit(wanted.min(), pl.String), pl.lit(wanted.max(), pl.String))
+        meters = self._select(among & held.is_in(wanted.implode()))
         assert meters is not None
         found = meters[find_rows(records, meters)]
         started = found[OPERATION_DATE]
@@ -137,7 +140,10 @@ class StoredRegister:
             notes=listing.notes,
         )
         with replacing(self._table(edition)) as draft:
-            meters.write_parquet(draft)
+            # In order of identity, a look-up reads only the groups of rows that can hold it.
+            meters.sort(IDENTITY, maintain_order=True).write_parquet(
+                draft, row_group_size=ROW_GROUP
+            )
         write_json(self._folder / "edition.json", edition)
         # The table before stays, for whoever is diagnosing with it at this moment.
         kept = {self._folder / "edition.json", *map(self._table, filter(None, (before, edition)))}

@@ -14,6 +14,7 @@ import polars as pl
 from meterdx import schema
 from meterdx.features.sampling import evenly
 from meterdx.history import HeldExport, History
+from meterdx.register import StoredRegister
 from meterdx.releasing import doubt
 from meterdx.releasing.incumbent import Incumbent
 from meterdx.releasing.out_of_time import PROBABILITIES, stored_rows
@@ -40,12 +41,15 @@ class Audit:
     history: History
     champion: Incumbent
     settings: Settings
+    register: StoredRegister
 
     def set_aside_doubtful(self, judged: Collection[str]) -> list[HeldExport]:
         """Judge the exports whose hashes are not among those already `judged`."""
         held = self.history.exports()
         new = [e for e in held if e.sha256 not in judged and not (e.accepted or e.set_aside)]
-        if not new or not self.champion.can_read(records := self.history.records()):
+        if not new:
+            return []
+        if not self.champion.can_read(records := self.register.fill(self.history.records())):
             return []
         labels = {export.id: self._labels(records, export) for export in new}
         doubted = [name for name, own in labels.items() if self._is_doubtful({name: own})]
@@ -68,7 +72,8 @@ class Audit:
 
         others = pl.col(schema.EXPORT).is_in([export.id for export in run])
         parts = [self.history.labelled_rows(*aside), self.history.records().filter(others)]
-        finding = examine(pl.concat(parts, how="diagonal"), self.champion, self.settings)
+        rows = self.register.fill(pl.concat(parts, how="diagonal"))
+        finding = examine(rows, self.champion, self.settings)
         if not finding.learnable:
             return None
         releases.changes.append(Change(now(), aside, finding.since))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from meterdx.errors import DamagedError
 from meterdx.history import HeldExport, History
+from meterdx.register import StoredRegister
 from meterdx.releasing.audit import Audit
 from meterdx.releasing.incumbent import incumbent
 from meterdx.runs.releases import Change, Releases
@@ -27,7 +28,7 @@ def audit(workspace: Workspace, settings: Settings, force: bool) -> Audited:
     with suppress(DamagedError):
         last = list_runs(workspace)[-1].manifest
     history = History(workspace, settings)
-    auditing = Audit(history, champion, settings)
+    auditing = Audit(history, champion, settings, StoredRegister(workspace))
     # Format 1 held a model back for its labels, and left them in the history.
     judged = {e.sha256 for e in (last if last.format > 1 else champion.run.manifest).exports}
     set_aside = auditing.set_aside_doubtful(judged)

@@ -3,6 +3,8 @@
 import shutil
 
 from meterdx.diagnosis.queue import Diagnosed
+from meterdx.fleet.results import FORECAST, RATES, Assessed, summary
+from meterdx.register.concerned import ALERTS
 from meterdx.reporting import leaderboard
 from meterdx.runs.releases import Decision, Releases
 from meterdx.runs.results import (
@@ -21,13 +23,16 @@ from meterdx.stages.report import REPORT
 from meterdx.system.storage import plain, replacing
 from meterdx.wording import words
 
-PUBLISHED = (REPORT, f"{WORK_LIST}.csv", f"{WORK_LIST}.xlsx", DEFECTS)
+PUBLISHED = (REPORT, f"{WORK_LIST}.csv", f"{WORK_LIST}.xlsx", DEFECTS, RATES, FORECAST)
 
 
 def publish(run: Run) -> None:
     """Copies, so that a dispatcher who edits the list leaves the run's own as it was."""
     latest = run.workspace.latest
-    for name in PUBLISHED:
+    alerts = {
+        f"{ALERTS}/{p.name}" for top in (run.folder, latest) for p in top.glob(f"{ALERTS}/*.csv")
+    }
+    for name in (*sorted(alerts), *PUBLISHED):
         if (run.folder / name).exists():
             with replacing(latest / name) as draft:
                 shutil.copyfile(run.folder / name, draft)
@@ -71,5 +76,6 @@ def outcome(run: Run, ingested: Ingested, *, unchanged: bool) -> Summary:
         "attention": [words(each) for each in run.get(Reported).attention],
         "expected_faults": queue.expected,
         "work_list": [str(run.folder / name) for name in queue.files],
+        "fleet": summary(run.find(Assessed)),
         "report": str(run.folder / REPORT),
     }

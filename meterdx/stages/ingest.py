@@ -18,6 +18,7 @@ from meterdx import schema
 from meterdx.errors import DamagedError, InputError
 from meterdx.history import HeldExport, History
 from meterdx.models import registry
+from meterdx.register import Edition, StoredRegister
 from meterdx.releasing.incumbent import incumbent
 from meterdx.runs.integrity import is_intact
 from meterdx.runs.releases import Releases
@@ -34,7 +35,8 @@ from meterdx.runs.run import (
     now,
 )
 from meterdx.settings import Settings
-from meterdx.system.storage import plain, write_json
+from meterdx.stages.fleet import supplied_columns
+from meterdx.system.storage import plain, replacing, write_json
 from meterdx.workspace import FORMAT, Workspace
 
 LIBRARIES = (
@@ -45,12 +47,17 @@ LIBRARIES = (
 OPERATIONAL: dict[str, Any] = {
     "operation": True,
     "serve": True,
+    "fleet": {"register_path"},
     "training": {"models", "cores", "dask_scheduler"},
 }
 
 
 def ingest(
-    workspace: Workspace, settings: Settings, exports: Sequence[Path], force: bool = False
+    workspace: Workspace,
+    settings: Settings,
+    exports: Sequence[Path],
+    force: bool = False,
+    register: Path | None = None,
 ) -> Ingested:
     """Take the named exports, or else whatever is new in the inbox."""
     history = History(workspace, settings)
@@ -62,7 +69,8 @@ def ingest(
             f"{workspace.root} holds the demo's simulated fleet, and takes no other exports. "
             "Name another folder with --workspace."
         )
-    receipts = history.add(exports, required) if exports else history.add_inbox(inbox, required)
+    terms = required, supplied_columns(workspace, settings, register)
+    receipts = history.add(exports, *terms) if exports else history.add_inbox(inbox, *terms)
     return _ingested(history, None if exports else str(inbox), [asdict(r) for r in receipts])
 
 
@@ -91,7 +99,9 @@ def open_run(
     champion = incumbent(workspace, forced=force)
     models = registry.select(settings.training.models, champion.card.models if champion else [])
     held = history.exports()
-    manifest = describe(history.records(), settings, models, _since(workspace, held))
+    register = StoredRegister(workspace)
+    records, edition = register.fill(history.records()), register.edition
+    manifest = describe(records, settings, models, _since(workspace, held), edition)
     for last in list_runs(workspace)[-1:]:
         if force or not is_intact(last) or last.manifest.key != manifest.key:
             break
@@ -108,7 +118,11 @@ def open_run(
     )
     run = new_run(workspace)
     run.keep(ingested)
-    link(history.records_path(), run.records)
+    if register.columns:
+        with replacing(run.records) as draft:
+            records.write_parquet(draft)
+    else:
+        link(history.records_path(), run.records)
     history.rejected().write_parquet(run.folder / "rejected.parquet")
     used = [ExportUsed(each.name, each.sha256, each.headers, each.set_aside) for each in held]
     manifest = replace(
@@ -124,12 +138,16 @@ def open_run(
 
 
 def describe(
-    records: pl.DataFrame, settings: Settings, models: list[str], since: date | None = None
+    records: pl.DataFrame,
+    settings: Settings,
+    models: list[str],
+    since: date | None = None,
+    edition: Edition | None = None,
 ) -> Manifest:
     content = records.drop(schema.FILE, schema.LINE, schema.EXPORT, strict=False)
     shaping = settings.model_dump(mode="json", exclude=OPERATIONAL)
     versions = {name: version(name) for name in LIBRARIES}
-    recipe = [FORMAT, shaping, versions, str(since), content.columns]
+    recipe = [FORMAT, shaping, versions, str(since), content.columns, edition and edition.key]
     digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
     digest.update(content.hash_rows().to_numpy().tobytes())
     return Manifest(

@@ -8,6 +8,7 @@ from typing import TypeVar, TypeVarTuple
 from meterdx.diagnosis.queue import Diagnosed
 from meterdx.errors import MeterdxError
 from meterdx.fitting.jobs import Job
+from meterdx.fleet.results import Assessed
 from meterdx.models.registry import BLEND
 from meterdx.reporting.attention import attention
 from meterdx.runs.integrity import is_intact
@@ -20,6 +21,7 @@ from meterdx.stages.diagnose import diagnose
 from meterdx.stages.encode import encode
 from meterdx.stages.evaluate import evaluate
 from meterdx.stages.finish import finish, publish
+from meterdx.stages.fleet import assess_fleet, take_register
 from meterdx.stages.ingest import ingest, open_run
 from meterdx.stages.monitor import monitor
 from meterdx.stages.prepare import clean, screen, split
@@ -62,9 +64,15 @@ class Runner:
 
 
 def take_exports(
-    runner: Runner, workspace: Workspace, settings: Settings, exports: Sequence[Path], force: bool
+    runner: Runner,
+    workspace: Workspace,
+    settings: Settings,
+    exports: Sequence[Path],
+    force: bool,
+    register: Path | None = None,
 ) -> Ingested:
-    ingested = runner.do(ingest, workspace, settings, exports, force)
+    ingested = runner.do(ingest, workspace, settings, exports, force, register)
+    runner.do(take_register, workspace, settings, register)
     runner.do(audit, workspace, settings, force)
     return ingested
 
@@ -100,8 +108,10 @@ def present(runner: Runner, run: Run) -> None:
     champion = Releases.load(run.workspace).champion
     if (queue := run.find(Diagnosed)) and queue.champion != champion:
         run.forget(Diagnosed)
+        run.forget(Assessed)
     runner.do(diagnose, run)
     runner.do(monitor, run)
+    runner.do(assess_fleet, run)
     if plain(run.find(Reported)) != plain(Reported(champion or "", attention(run))):
         run.forget(Reported)
     runner.do(report, run)

@@ -23,6 +23,7 @@ from meterdx.errors import InputError, MeterdxError
 from meterdx.exports import fold, kinds_of
 from meterdx.history import History
 from meterdx.models import registry
+from meterdx.register import StoredRegister
 from meterdx.runs.releases import Decision, Releases
 from meterdx.runs.results import Screened
 from meterdx.scoring.probability import of_types
@@ -130,16 +131,17 @@ def replay(backtest: Backtest, period: Period, runner: pipeline.Runner) -> None:
 
 
 def _records(workspace: Workspace, exports: Sequence[Path], settings: Settings) -> pl.DataFrame:
+    register = StoredRegister(workspace)
     if exports:
         with tempfile.TemporaryDirectory() as folder:
             history = History(Workspace.create(folder), settings)
-            history.add(exports)
-            return history.records()
+            history.add(exports, supplied=register.columns)
+            return register.fill(history.records())
     with workspace.locked():
         history = History(workspace, settings)
         if not history.exports():
             raise InputError(f"The history of {workspace.root} is empty. Name exports to replay.")
-        return history.records()
+        return register.fill(history.records())
 
 
 def _periods(dates: pl.Series, start: date | None, steps: int) -> list[Period]:

@@ -1,26 +1,166 @@
-"""What weighed most in a diagnosis, for any kind of model.
+"""What weighed most in a diagnosis: first as data, then in words.
 
-Each attribute in turn is swapped for values that are typical of the fleet. Its weight is how far
-that lowers the log odds of the diagnosis.
+An attribute's weight is how far the log odds of the diagnosis would fall without its contribution.
 """
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from meterdx import schema
+from meterdx.diagnosis.contributions import Contributions
+from meterdx.diagnosis.notes import GAP
 from meterdx.diagnosis.predictor import Predictor
-from meterdx.features.encoder import AGE, Encoder
-from meterdx.scoring.probability import Array, log, of_types
+from meterdx.features.phrases import telling_phrases
+from meterdx.scoring.probability import Array, log
+from meterdx.wording import column_title, notice, translations, words
+from meterdx.wording.catalogue import ENGLISH
 
-# The stand-ins for an attribute are its values at these quantiles.
-QUANTILES = (np.arange(4) + 0.5) / 4
-NEVER_SEEN = "\0"
-CHUNK = 2000
+CHUNK = 16_384
+SHOWN = 3
 # In log odds. A third reason must weigh this much, and one this far below zero speaks against.
 NOTABLE = 0.02
+VERDICTS = ("reason-against", "reason-slight", "reason-for")
+LABELS = {
+    schema.OPERATION_DATE: "reason-age",
+    schema.FAULT_DATE: "reason-month",
+    schema.ASSET: "reason-asset",
+}
 
-# Changes to a table of records, each with its share of the attribute's typical values.
-StandIns = list[tuple[pl.Expr, float]]
+
+@dataclass(frozen=True)
+class Reasons:
+    attributes: list[str]
+    # (rows, attributes): how much each value speaks for the row's diagnosis.
+    weights: Array
+    # Per text column, each row's best phrase and its next. They are the tickets' own words.
+    phrases: dict[str, list[pl.Series]]
+
+
+class Explainer:
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor, self._encoder = predictor, predictor.encoder
+        self._members = [Contributions(predictor, name) for name in predictor.card.members]
+        read = {*predictor.card.columns, schema.ASSET, schema.FAULT_DATE}
+        self._known = [at for at, name in enumerate(self._encoder.attributes) if name in read]
+        self.attributes = [self._encoder.attributes[at] for at in self._known]
+
+    def explain(self, records: pl.DataFrame, probabilities: Array, diagnoses: Array) -> Reasons:
+        """`probabilities` are the predictor's own, and `diagnoses` number its fault types."""
+
+        def part(start: int) -> Reasons:
+            rows = slice(start, start + CHUNK)
+            return self._explain(records[rows], probabilities[rows], diagnoses[rows])
+
+        if records.height <= CHUNK:
+            return part(0)
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            parts = list(pool.map(part, range(0, records.height, CHUNK)))
+        phrases = {
+            name: [pl.concat(each) for each in zip(*(p.phrases[name] for p in parts), strict=True)]
+            for name in self._encoder.texts
+        }
+        return Reasons(self.attributes, np.concatenate([p.weights for p in parts]), phrases)
+
+    def importance(
+        self, records: pl.DataFrame, headers: dict[str, str], language: str
+    ) -> dict[str, float]:
+        """Each attribute's mean weight, for or against, largest first. It quotes no text."""
+        probabilities = self._predictor.probabilities(records)
+        found = self.explain(records, probabilities, self._predictor.rule.diagnose(probabilities))
+        means = zip(np.abs(found.weights).mean(axis=0).tolist(), self.attributes, strict=True)
+        return {label(name, headers, language): mean for mean, name in sorted(means, reverse=True)}
+
+    def _explain(self, records: pl.DataFrame, probabilities: Array, diagnoses: Array) -> Reasons:
+        encoded = self._encoder.encode(records)
+        added = np.sum([member.of(encoded) for member in self._members], axis=0)[:, self._known]
+        floor = np.array(self._predictor.card.blend.floor)
+        weights, phrases = _weights(added, probabilities, floor, diagnoses), {}
+        if text := self._encoder.text:
+            for name, lexicon in text.lexicons.items():
+                sign = np.where(weights[:, self.attributes.index(name)] <= -NOTABLE, -1, 1)
+                wording = text.links.wording
+                phrases[name] = telling_phrases(lexicon, wording, records[name], diagnoses, sign)
+        return Reasons(self.attributes, weights, phrases)
+
+
+def _weights(added: Array, probabilities: Array, floor: Array, diagnoses: Array) -> Array:
+    """`floor` is the part of the probabilities that no attribute moves."""
+    chosen = np.eye(len(floor))[diagnoses]
+    sides = np.stack([chosen, 1 - chosen], axis=2)  # (rows, types, the diagnosis and the rest)
+    movable, fixed = np.maximum(probabilities - floor, 1e-30)[:, :, None] * sides, floor @ sides
+    without = np.exp(-np.clip(added, -30, 30)) @ movable  # (rows, attributes, 2)
+    without *= (1 - floor.sum()) / (without[:, :, :1] + without[:, :, 1:])
+    without, own = log(without + fixed[:, None]), log(probabilities[:, None] @ sides)
+    return np.asarray(own[..., 0] - own[..., 1] - without[..., 0] + without[..., 1], np.float32)
+
+
+def label(attribute: str, headers: dict[str, str], language: str = ENGLISH) -> str:
+    if attribute in LABELS:
+        return words(notice(LABELS[attribute]), language)
+    header = headers.get(attribute, attribute)
+    title = column_title(header) if header == attribute and language != ENGLISH else header
+    return title if isinstance(title, str) else words(title, language)
+
+
+def in_words(
+    reasons: Reasons,
+    records: pl.DataFrame,
+    written: pl.DataFrame,
+    headers: dict[str, str],
+    language: str,
+) -> pl.Series:
+    """The two or three weightiest attributes of each row, with their values as `written`."""
+    around = [
+        words(notice(verdict, attribute=title, value=GAP), language).split(GAP)
+        for title in (
+            label(each, headers, language).replace(GAP, "") for each in reasons.attributes
+        )
+        for verdict in VERDICTS
+    ]
+    before, after = (pl.Series(side) for side in zip(*around, strict=True))
+    values = pl.concat(
+        [_values(name, reasons, records, written, language) for name in reasons.attributes]
+    )
+    blank, rows, parts = words(notice("reason-blank"), language), np.arange(records.height), []
+    for place, attribute in enumerate(np.argsort(-reasons.weights, axis=1)[:, :SHOWN].T):
+        weight = reasons.weights[rows, attribute]
+        verdict = attribute * len(VERDICTS) + np.digitize(weight, [-NOTABLE, NOTABLE])
+        value = pl.lit(values.gather(attribute * len(rows) + rows)).str.strip_chars()
+        value = pl.when(value != "").then(value).otherwise(pl.lit(blank))
+        said = pl.concat_str(pl.lit(before.gather(verdict)), value, pl.lit(after.gather(verdict)))
+        parts.append(pl.when(pl.Series((weight >= NOTABLE) | (place < SHOWN - 1))).then(said))
+    separator = translations(language).pgettext("between the reasons for a diagnosis", "; ")
+    return pl.select(pl.concat_str(parts, separator=separator, ignore_nulls=True)).to_series()
+
+
+def _values(
+    name: str, reasons: Reasons, records: pl.DataFrame, written: pl.DataFrame, language: str
+) -> pl.Series:
+    if name == schema.FAULT_DATE:
+        return _months(language).gather(records[name].dt.month() - 1)
+    if name == schema.OPERATION_DATE:
+        days = records[schema.FAULT_DATE].to_physical() - records[name].to_physical()
+        return pl.Series((days.to_numpy() / 365.25).round(1), nan_to_null=True).cast(pl.String)
+    if name not in reasons.phrases:
+        return written[name].cast(pl.String)
+    best, second = map(pl.lit, reasons.phrases[name])
+    phrases = best, pl.when(second != best).then(second)
+    quoted = "“" + pl.concat_str(phrases, separator="” “", ignore_nulls=True) + "”"
+    nothing = pl.lit(words(notice("reason-no-phrase"), language))
+    said = pl.when(best.is_not_null()).then(quoted.str.replace_many(["\n", "\t"], [" ", " "]))
+    return pl.select(said.when(records[name].is_not_null()).then(nothing)).to_series()
+
+
+@cache
+def _months(language: str) -> pl.Series:
+    from babel.dates import get_month_names
+
+    names = get_month_names("wide", "stand-alone", language)
+    return pl.Series([names[month] for month in range(1, 13)])
 
 
 def weigh(
@@ -29,94 +169,13 @@ def weigh(
     probabilities: Array,
     diagnoses: Array | None = None,
 ) -> pl.DataFrame:
-    """One column per attribute: how much its value speaks for each row's diagnosis."""
-    if diagnoses is None:
-        diagnoses = predictor.rule.diagnose(probabilities)
-    stand_ins = _stand_ins(predictor.encoder, predictor.card.columns)
-    changes = [change for each in stand_ins.values() for change, _ in each]
-    shares = np.zeros((len(stand_ins), len(changes)))
-    owners = [index for index, each in enumerate(stand_ins.values()) for _ in each]
-    shares[owners, np.arange(len(changes))] = [s for each in stand_ins.values() for _, s in each]
-
-    typical = np.zeros((len(stand_ins), records.height))
-    for start in range(0, records.height, CHUNK):
-        rows = slice(start, start + CHUNK)
-        variants = pl.concat(records[rows].with_columns(change) for change in changes)
-        chance = of_types(predictor.probabilities(variants), np.tile(diagnoses[rows], len(changes)))
-        typical[:, rows] = shares @ chance.reshape(len(changes), -1)
-    own = of_types(probabilities, diagnoses)
-    weights = log(own) - log(1 - own) - log(typical) + log(1 - typical)
-    return pl.DataFrame(dict(zip(stand_ins, weights, strict=True)))
-
-
-def label(attribute: str, headers: dict[str, str]) -> str:
-    own = {
-        schema.OPERATION_DATE: "years in service",
-        schema.FAULT_DATE: "month of the fault",
-        schema.ASSET: "earlier faults of this asset",
-    }
-    return own.get(attribute) or headers.get(attribute, attribute)
+    diagnoses = predictor.rule.diagnose(probabilities) if diagnoses is None else diagnoses
+    found = Explainer(predictor).explain(records, probabilities, diagnoses)
+    return pl.DataFrame(found.weights, found.attributes, orient="row")
 
 
 def put_in_words(
     weights: pl.DataFrame, records: pl.DataFrame, written: pl.DataFrame, headers: dict[str, str]
 ) -> pl.Series:
-    """The two or three weightiest attributes of each row, with their values."""
-    fault = pl.col(schema.FAULT_DATE)
-    own = {
-        schema.OPERATION_DATE: ((fault - pl.col(schema.OPERATION_DATE)).dt.total_days() / 365.25)
-        .round(1),
-        schema.FAULT_DATE: fault.dt.strftime("%B"),
-    }  # fmt: skip
-    phrases = []
-    for name in weights.columns:
-        value = records.select(own[name]).to_series() if name in own else written[name]
-        text = value.cast(pl.String).str.strip_chars().replace("", None).fill_null("unknown")
-        phrases.append(f"{label(name, headers)}: " + text)
-
-    table, rows = weights.to_numpy(), np.arange(weights.height)
-    ranked = np.argsort(-table, axis=1, kind="stable")[:, :3]
-    every = pl.concat(phrases)
-    parts = []
-    for place, attribute in enumerate(ranked.T):
-        weight = pl.lit(pl.Series(table[rows, attribute]))
-        phrase = pl.lit(every.gather(attribute * len(rows) + rows))
-        parts.append(
-            pl.when(weight >= NOTABLE).then(phrase)
-            .when(place == 2).then(None)
-            .when(weight <= -NOTABLE).then(phrase + " (speaks against)")
-            .otherwise(phrase + " (little weight)")
-        )  # fmt: skip
-    return pl.select(pl.concat_str(parts, separator="; ", ignore_nulls=True)).to_series()
-
-
-def _stand_ins(encoder: Encoder, columns: list[str]) -> dict[str, StandIns]:
-    def typical_numbers(name: str) -> list[tuple[float, float]]:
-        values, quantiles = encoder.scales[name]
-        return _tallied(np.interp(QUANTILES, quantiles, values))
-
-    found: dict[str, StandIns] = {}
-    for name in (key for key in encoder.levels if key in (*encoder.categorical, schema.ASSET)):
-        levels, records = encoder.levels[name], encoder.counts[name][1:].sum(axis=1)
-        if len(levels) > encoder.shape.many_levels or name == schema.ASSET:
-            # No four batches are typical; a batch that nothing is known about is.
-            found[name] = [(pl.lit(NEVER_SEEN).alias(name), 1.0)]
-        else:
-            picks = _tallied(np.searchsorted(records.cumsum() / records.sum(), QUANTILES))
-            found[name] = [(pl.lit(levels[int(at)]).alias(name), share) for at, share in picks]
-    for name in encoder.numeric:
-        found[name] = [(pl.lit(v, pl.Float64).alias(name), s) for v, s in typical_numbers(name)]
-    fault = pl.col(schema.FAULT_DATE)
-    if schema.OPERATION_DATE in columns:
-        found[schema.OPERATION_DATE] = [
-            ((fault - pl.duration(days=int(days))).alias(schema.OPERATION_DATE), share)
-            for days, share in typical_numbers(AGE)
-        ]
-    both = pl.col(schema.FAULT_DATE, schema.OPERATION_DATE)
-    found[schema.FAULT_DATE] = [(both + pl.duration(days=d), 1 / 3) for d in (91, 183, 274)]
-    return found
-
-
-def _tallied(values: Array) -> list[tuple[float, float]]:
-    distinct, counts = np.unique(values, return_counts=True)
-    return list(zip(distinct.tolist(), (counts / len(values)).tolist(), strict=True))
+    found = Reasons(weights.columns, weights.to_numpy(), {})
+    return in_words(found, records, written, headers, ENGLISH)

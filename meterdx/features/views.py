@@ -1,6 +1,6 @@
 """The three matrices that models read, each built from the same encoded records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from meterdx.features.encoder import (
     FAMILY,
     FAULT_DAY,
     SEASON,
+    UNSEEN,
     Encoded,
     Encoder,
 )
@@ -40,11 +41,31 @@ class Matrix:
     # How many of the last columns are the texts' log odds.
     text: int = 0
     # (columns, the encoder's attributes): 1 where a column was made from an attribute.
-    sources: Array | None = None
+    sources: Array = field(default_factory=lambda: np.zeros((0, 0)))
 
 
 def build(view: schema.View, encoder: Encoder, encoded: Encoded) -> Matrix:
     return {"paper": _paper, "wide": _wide, "codes": _codes}[view](encoder, encoded)
+
+
+def typical(view: schema.View, encoder: Encoder, classes: int) -> Matrix:
+    """One row that stands for no record in particular: unseen levels, middling numbers, no text."""
+    lifts = np.tile([*[1.0] * classes, 0.0], (1, len(encoder.large_keys)))
+    encoded = Encoded(
+        np.full((1, len(encoder.levels)), UNSEEN),
+        np.full((1, len(encoder.scales)), 0.5),
+        np.full((1, 3), 0.5),
+        lifts,
+        np.zeros((1, len(encoder.texts) * classes)),
+    )
+    matrix = build(view, encoder, encoded)
+    if view == "paper":
+        # A network is smooth, so it is best given each level's share.
+        blocks = np.hsplit(matrix.x, np.cumsum(matrix.blocks))
+        for key, block in zip(encoder.categorical, blocks, strict=False):
+            records = encoder.level_records[key]
+            block[0] = np.add.reduceat(records, np.arange(block.shape[1])) / records.sum()
+    return matrix
 
 
 def _paper(encoder: Encoder, encoded: Encoded) -> Matrix:

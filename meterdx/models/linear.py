@@ -16,11 +16,11 @@ from meterdx.scoring.probability import Array
 from meterdx.wording import notice
 
 # Prior precisions of the coefficients: a pair needs more evidence than a single level.
-RIDGE = 10.0
-PAIR_RIDGE = 110.0
-NUMBER_RIDGE = 10.0
+RIDGE = 7.0
+PAIR_RIDGE = 80.0
+NUMBER_RIDGE = 60.0
 # The texts' log odds count in full from the start, and are only corrected.
-TEXT_RIDGE = 1000.0
+TEXT_RIDGE = 100.0
 MAX_PAIR_CELLS = 12_000
 MAX_PAIRS = 60
 TYPICAL_ROWS = 5000

@@ -23,7 +23,13 @@ else:
 
 # Bounds the time of a diagnosis whatever the number of fault types.
 MAX_TREES = 1400
-PATIENCE = 25
+RATE = 0.15
+# A few validation rows, or a mix that has moved, can favour the very first rounds. Calibration
+# mends too many rounds, and nothing mends too few.
+MIN_ROUNDS = 30
+PATIENCE = 12
+# In log loss. Rounds that gain less only slow every diagnosis.
+MIN_GAIN = 0.0005
 # A refit has about half as many rows again, which support more rounds.
 REFIT_ROUNDS = 1.2
 
@@ -31,17 +37,17 @@ REFIT_ROUNDS = 1.2
 def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
     rows = len(request.train.y)
-    rate = request.chosen.get("rate", 0.06 if rows < 50_000 else 0.15)
+    leaves = int(request.chosen.get("leaves", np.clip(np.sqrt(rows) / 7, 10, 40)))
     parameters = {
         "objective": "multiclass",
         "num_class": request.classes,
-        "learning_rate": rate,
-        "num_leaves": 31,
+        "learning_rate": RATE,
+        "num_leaves": leaves,
         "max_depth": 8,
         "path_smooth": 10,
         "min_data_in_leaf": min(15, max(rows // 50, 2)),
-        "lambda_l2": 5,
-        "feature_fraction": 0.3,
+        "lambda_l2": 10,
+        "feature_fraction": 0.4,
         "extra_trees": True,
         "max_bin": 63,
         "use_missing": False,
@@ -72,19 +78,26 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
 
     def watch(state: lightgbm.callback.CallbackEnv) -> None:
         losses.extend(float(result[2]) for result in state.evaluation_result_list or [])
-        best = losses.index(min(losses)) if losses else state.iteration
+        best = _enough(losses) if losses else state.iteration
         if state.iteration % 100 == 99:
             request.progress(f"round {state.iteration + 1}")
         if time.perf_counter() - started > request.time_limit:
             notes.append(notice("time-limit", seconds=request.time_limit))
-        if notes or state.iteration in (best + PATIENCE, rounds - 1):
+        if notes or state.iteration >= min(best + PATIENCE, rounds - 1):
             raise lightgbm.callback.EarlyStopException(best, [])
 
     booster = lightgbm.train(parameters, train, rounds, valid_sets=held_out, callbacks=[watch])
     seconds = time.perf_counter() - started
     _store(Forest.read(booster.model_to_string(), request.classes), bias, request, folder)
     curves = {"validation_loss": losses} if losses else {}
-    return Fitted(seconds, {"rounds": booster.best_iteration, "rate": rate}, curves, notes)
+    return Fitted(seconds, {"rounds": booster.best_iteration, "leaves": leaves}, curves, notes)
+
+
+def _enough(losses: list[float]) -> int:
+    """The first round that is as good as any, counted from 0."""
+    first = min(MIN_ROUNDS, len(losses)) - 1
+    later = np.array(losses[first:])
+    return first + int(np.argmax(later <= later.min() + MIN_GAIN))
 
 
 def _store(forest: Forest, bias: Array, request: FitRequest, folder: Path) -> None:

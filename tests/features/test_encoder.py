@@ -91,3 +91,20 @@ def test_a_changed_constant_moves_new_encoders_and_no_stored_one(name, tmp_path,
     monkeypatch.setattr("meterdx.features.encoder.TODAY", replace(TODAY, **{name: other}))
     assert np.array_equal(matrices(Encoder.load(tmp_path)), before)
     assert not np.array_equal(matrices(fit()), before)
+
+
+def test_every_column_of_a_view_is_traced_to_its_attribute():
+    records = records_of(easy_export(200))
+    records = records.with_columns(symptom=pl.format("code {}", pl.int_range(pl.len()) % 3))
+    declared = replace(kinds(records), text=("symptom",))
+    encoder = Encoder.fit(records, declared, np.arange(200) % 3, 3, 192)
+    for view in VIEWS:
+        before = views.build(view, encoder, encoder.encode(records))
+        assert views.typical(view, encoder, 3).x.shape == (1, before.x.shape[1])
+        for name in ("manufacturer", "symptom", "operation_date"):
+            changed = encoder.encode(records.with_columns(pl.col(name).reverse()))
+            moved = (views.build(view, encoder, changed).x != before.x).any(axis=0)
+            assert moved.any()
+            assert before.sources[moved, encoder.attributes.index(name)].all()
+    published = replace(encoder, text_in_paper_view=False)
+    assert views.typical("paper", published, 3).x.shape[1] == 3 + 3 + 3

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import lightgbm
 import numpy as np
 import pytest
 
 from meterdx.models import linear, trees
-from meterdx.models.contract import Examples, FitRequest
+from meterdx.models.contract import CONTRIBUTIONS, Examples, FitRequest
+from meterdx.models.forest import Forest
+from meterdx.models.graph import write_graph
 from meterdx.models.stored import StoredModel
 from meterdx.scoring.probability import softmax
 from meterdx.settings import Training
@@ -28,3 +31,54 @@ def test_a_type_that_is_slow_to_be_confirmed_is_not_learned_as_rare(model, tmp_p
     model.fit(request_for(train), tmp_path)
     said = softmax(StoredModel(tmp_path).scores(x))[:, 1]
     assert [said[x[:, 0] == each].mean() for each in (0, 1)] == pytest.approx([0.5, 0.5], abs=0.04)
+
+
+def examples(rows=900):
+    """A level and a number give the type together. Another number is noise."""
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(0, 2, rows), rng.normal(size=(rows, 2))]).astype("f4")
+    return Examples(x, (x[:, 1] > 0) + x[:, 0].astype(int), np.ones(rows, "f4"))
+
+
+def test_the_stored_trees_score_as_lightgbm_does(tmp_path):
+    train = examples()
+    # The fourth type has no rows, so its trees are single leaves.
+    parameters = {"objective": "multiclass", "num_class": 4, "verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(parameters, lightgbm.Dataset(train.x[:600], train.y[:600]), 20)
+    forest = Forest.read(booster.model_to_string(), 4)
+    write_graph(tmp_path, request_for(train, 4), [forest.scores("scores")], {})
+    expected = booster.predict(train.x, raw_score=True)
+    assert StoredModel(tmp_path).scores(train.x) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("model", [linear, trees])
+def test_contributions_add_up_to_the_scores_and_go_to_the_right_attributes(model, tmp_path):
+    train = examples()
+    model.fit(request_for(train, 3, sources=np.eye(3, dtype="f4")), tmp_path)
+    scores = StoredModel(tmp_path).scores(train.x)
+    added = StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x).reshape(-1, 3, 3)
+    assert added.sum(axis=1) == pytest.approx(scores - scores.mean(axis=0), abs=1e-3)
+    level, number, noise = np.abs(added).mean(axis=(0, 2))
+    assert noise < min(level, number) / 5
+
+
+@pytest.mark.parametrize("model", [linear, trees])
+def test_features_that_never_vary_give_the_shares_and_no_contribution(model, tmp_path):
+    train = Examples(np.zeros((100, 2), "f4"), np.arange(100) // 75, np.ones(100, "f4"))
+    model.fit(request_for(train, sources=np.eye(2, dtype="f4")), tmp_path)
+    assert softmax(StoredModel(tmp_path).scores(train.x))[0] == pytest.approx(
+        [0.75, 0.25], abs=0.01
+    )
+    assert np.abs(StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x)).max() < 1e-6
+
+
+def test_a_refit_on_more_rows_grows_the_trees_that_its_rounds_were_chosen_for(tmp_path):
+    chosen = trees.fit(request_for(examples(), 3), tmp_path).chosen
+    refit = request_for(examples(8000), 3, validation=None, chosen=chosen | {"rounds": 5})
+    assert trees.fit(refit, tmp_path).chosen == chosen | {"rounds": 6}
+
+
+def test_misleading_validation_rows_do_not_stop_the_trees_at_once(tmp_path):
+    train = examples()
+    request = request_for(train, 3, validation=replace(train, y=2 - train.y))
+    assert trees.fit(request, tmp_path).chosen["rounds"] == trees.MIN_ROUNDS

@@ -1,0 +1,70 @@
+"""The words of a text that counted most for a fault type, as the text spells them."""
+
+import numpy as np
+import polars as pl
+
+from meterdx.features.lexicon import Lexicon
+from meterdx.features.shape import Wording
+from meterdx.features.terms import Terms, in_chunks, readable
+from meterdx.scoring.probability import Array
+
+PHRASES = 2
+# A word is quoted if it counts this much beside its text's weightiest.
+TELLING = 0.3
+MAX_CHARACTERS = 60
+
+
+def telling_phrases(
+    lexicon: Lexicon, wording: Wording, texts: pl.Series, types: Array, sign: Array
+) -> list[pl.Series]:
+    """Each text's best phrase, then its next. Where `sign` is -1, those that speak against."""
+    texts, done = readable(texts, wording), 0
+    spans = np.zeros((PHRASES, 2, len(texts)), np.int64)
+    for some in in_chunks(texts):
+        rows = slice(done, done := done + len(some))
+        spans[:, :, rows] = _spans(lexicon, Terms.of(some, wording), types[rows], sign[rows])
+    quotes = (
+        pl.when(pl.Series(length > 0)).then(
+            pl.lit(texts).str.slice(pl.Series(at), pl.Series(length))
+        )
+        for at, length in spans
+    )
+    return pl.select(quote.alias(str(place)) for place, quote in enumerate(quotes)).get_columns()
+
+
+def _spans(lexicon: Lexicon, terms: Terms, types: Array, sign: Array) -> Array:
+    """(phrases, start and length, texts)"""
+    said, spans = terms.said, np.zeros((PHRASES, 2, len(types)), np.int64)
+    row = np.repeat(np.arange(len(types)), np.diff(said.indptr))
+    scores = terms.made_of(lexicon.features) @ lexicon.weights
+    entries = said.data * scores[said.indices, types[row]] * sign[row]
+
+    # A pair's entry stands between those of its two words, which share it.
+    pair = terms.is_pair[said.indices]
+    half, word = entries * pair / 2, np.flatnonzero(~pair)
+    value = (entries + np.roll(half, 1) + np.roll(half, -1))[word]
+    row, start, end = row[word], terms.start[word], terms.end[word]
+    follows = np.roll(pair, 1)[word]
+    leads = np.roll(follows, -1)
+
+    best = np.zeros(len(types), np.float32)
+    np.maximum.at(best, row, value.astype(np.float32))
+    quoted = value > TELLING * best[row]
+    # One character is no phrase, and one weak word does not end one.
+    lone = (
+        quoted & (end - start == 1) & ~(np.roll(quoted, 1) & follows | np.roll(quoted, -1) & leads)
+    )
+    quoted |= np.roll(lone, 1) & follows | np.roll(lone, -1) & leads
+    quoted |= np.roll(quoted, 1) & follows & np.roll(quoted, -1) & leads
+    first = np.flatnonzero(quoted & ~(np.roll(quoted, 1) & follows))
+    last = np.flatnonzero(quoted & ~(np.roll(quoted, -1) & leads))
+    worth = np.add.reduceat(np.maximum(value, 0) * quoted, first)
+    length = np.minimum(end[last] - start[first], MAX_CHARACTERS)
+
+    for span in spans:
+        best[:] = 0
+        np.maximum.at(best, row[first], worth.astype(np.float32))
+        chosen = np.flatnonzero((worth > 0) & (worth.astype(np.float32) == best[row[first]]))
+        span[:, row[first[chosen]]] = start[first[chosen]], length[chosen]
+        worth[chosen] = 0
+    return spans

@@ -18,6 +18,8 @@ def server_thread(
     app: ASGIApp, listener: socket.socket, idle: Callable[[], bool] = lambda: True
 ) -> Iterator[bool]:
     """Yields whether it started. It stops once it is `idle`."""
+    # asyncio leaves this off on such a socket, and each answer would wait 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         app,
         log_config=None,

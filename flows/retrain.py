@@ -35,7 +35,7 @@ def retrain(
     models: str | None = None,
     config: Path | None = None,
     force: bool = False,
-    register: Path | None = None,
+    register_file: Path | None = None,
 ) -> Summary:
     """Add exports to the history, retrain, and diagnose the open faults.
 
@@ -45,7 +45,7 @@ def retrain(
         models: "daily", "all", or names such as "linear,trees".
         config: The settings file.
         force: Retrain even if no record and no setting has changed.
-        register: A new edition of the register of meters in service.
+        register_file: A new edition of the register of meters in service.
     """
     settings = load_settings(config).changed({"training": {"models": models}} if models else {})
     place = Workspace.create(workspace)
@@ -53,7 +53,7 @@ def retrain(
     runner = TaskPerStage(settings)
     with place.locked(on_wait=say):
         health.Watch.of(place, settings.operation).keep(place)
-        ingested = pipeline.take_exports(runner, place, settings, exports, force, register)
+        ingested = pipeline.take_exports(runner, place, settings, exports, force, register_file)
         notifier.tell_of(health.troubles(place))
         # A schedule may start before the first export comes. A person who asks gets an error.
         if (

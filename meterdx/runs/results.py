@@ -149,24 +149,6 @@ class Refitted:
 
 
 @dataclass(frozen=True)
-class Diagnosed:
-    STAGE: ClassVar[str] = "diagnose"
-    champion: str
-    open: int
-    files: list[str] = field(default_factory=list)
-    expected: dict[str, float] = field(default_factory=dict)
-    importance: dict[str, float] = field(default_factory=dict)
-    # Columns that the champion needs and the records lack.
-    lost_columns: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Monitored:
-    STAGE: ClassVar[str] = "monitor"
-    found: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Reported:
     STAGE: ClassVar[str] = "report"
     champion: str

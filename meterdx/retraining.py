@@ -50,7 +50,8 @@ def _paths(exports: Any, folder: Path) -> list[str]:
 
     # The history knows an export by its name, in messages and for `forget`.
     path = folder / f"table-{datetime.now():%Y%m%d-%H%M%S}.parquet"
-    as_frame(exports).write_parquet(path)
+    frame = as_frame(exports)
+    frame.drop(column.name for column in frame if column.dtype.is_object()).write_parquet(path)
     return [str(path)]
 
 

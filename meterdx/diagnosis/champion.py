@@ -52,7 +52,9 @@ class Champion:
         self.settings = _settings(run, newest, Path(config) if config else None)
         self._lister = Lister(predictor, self.settings, queue.fault_types if queue else ())
         self.fault_types = self._lister.fault_types
-        self._waiting = Waiting.load(newest) if queue and queue.by_waiting else None
+        # Delays are per type, so after a change of names they wait for the next run.
+        waits = queue and queue.by_waiting and queue.fault_types == self.fault_types
+        self._waiting = Waiting.load(newest) if waits else None
         self._conventions = msgspec.convert(self.card.conventions, list[Conventions])
         self._register = StoredRegister(self.workspace)
         wanted = [each.name for each in self.columns()]

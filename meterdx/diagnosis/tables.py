@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from meterdx.errors import InputError
@@ -12,18 +13,20 @@ from meterdx.exports.frames import from_arrow
 
 # A float holds every whole number below this.
 EXACT = 10**15
+# Such as a ticket's alarm codes.
+LISTS = (list, tuple, np.ndarray)
 
 
 def as_frame(table: Any) -> pl.DataFrame:
     """From Polars, pandas, Arrow, a list of dicts, a dict of lists, or one record as a dict."""
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return table.lazy().collect()
+        return table.collect() if isinstance(table, pl.LazyFrame) else table
     if isinstance(table, Mapping):
         if not all(isinstance(each, list) for each in table.values()):
             return _from_records([table])
         if len({len(each) for each in table.values()}) > 1:
             raise InputError("The table's columns differ in length.")
-        return _named(table, (_column(name, values) for name, values in table.items()))
+        return _named(table, map(_column, table.values()))
     if isinstance(table, list | tuple):
         return _from_records(table)
     if type(table).__module__.startswith("pandas") and hasattr(table, "columns"):
@@ -46,7 +49,7 @@ def _from_records(records: Iterable[Any]) -> pl.DataFrame:
             raise InputError(f"Record {number} is not a set of fields and their values.")
         names.update(record)
         limits.check_shape(number, len(names))
-    return _named(names, (_column(name, [each.get(name) for each in records]) for name in names))
+    return _named(names, (_column([each.get(name) for each in records]) for name in names))
 
 
 def _from_pandas(table: Any) -> pl.DataFrame:
@@ -55,13 +58,13 @@ def _from_pandas(table: Any) -> pl.DataFrame:
     if levels := [name for name in table.index.names if name is not None and name not in table]:
         table = table.reset_index(levels)
 
-    def convert(name: Any, column: Any) -> pl.Series:
+    def convert(column: Any) -> pl.Series:
         if column.dtype != object:
             return from_arrow(pa.array(column))
         # It may mix text with numbers, and hold whole numbers of any length.
-        return _column(name, column.where(column.notna(), None).tolist())
+        return _column(column.where(column.notna(), None).tolist())
 
-    return _named(table.columns, (convert(*each) for each in table.items()))
+    return _named(table.columns, (convert(column) for _, column in table.items()))
 
 
 def _named(names: Iterable[Any], columns: Iterable[pl.Series]) -> pl.DataFrame:
@@ -73,26 +76,31 @@ def _named(names: Iterable[Any], columns: Iterable[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(frame)
 
 
-def _column(name: Any, values: list[Any]) -> pl.Series:
-    """Numbers stay numbers, so that their point is never taken for a thousands mark."""
+def _column(values: list[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return pl.Series(values, dtype=pl.String)
+    # Numbers stay numbers, so that their point is never taken for a thousands mark.
     if all(issubclass(kind, float) or kind is int for kind in kinds) and not any(
         type(value) is int and abs(value) >= EXACT for value in values
     ):
         return pl.Series(values, dtype=pl.Float64, strict=False)
-    return pl.Series([_text(name, value) for value in values], dtype=pl.String)
+    if any(map(_is_nested, values)):
+        # The reader refuses such a column, but only if it is one that it needs.
+        return pl.Series([object()] * len(values), dtype=pl.Object)
+    return pl.Series([_text(value) for value in values], dtype=pl.String)
 
 
-def _text(name: Any, value: Any) -> str | None:
+def _is_nested(value: Any) -> bool:
+    if isinstance(value, LISTS):
+        return any(isinstance(each, (Mapping, *LISTS)) for each in value)
+    return isinstance(value, Mapping)
+
+
+def _text(value: Any) -> str | None:
     # NaN and pandas' NaT differ from themselves.
     if value is None or (isinstance(value, float | datetime) and value != value):
         return None
-    if isinstance(value, Mapping):
-        raise InputError(
-            f"The field '{name}' holds fields of its own. Give text, a number or a date."
-        )
-    if isinstance(value, list | tuple):
-        return ", ".join(filter(None, (_text(name, each) for each in value)))
+    if isinstance(value, LISTS):
+        return ", ".join(filter(None, map(_text, value)))
     return str(value).lower() if isinstance(value, bool) else str(value)

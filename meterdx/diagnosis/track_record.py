@@ -18,10 +18,10 @@ from meterdx.diagnosis.queue import TrackRecord, Week
 from meterdx.diagnosis.worklist import SEPARATOR
 from meterdx.errors import DamagedError
 from meterdx.exports import fold, rename_types
-from meterdx.runs.run import Run, Summary
+from meterdx.runs.run import Run
 from meterdx.schema import ASSET, FAULT_DATE, FAULT_TYPE, TICKET
 from meterdx.settings import FaultTypes
-from meterdx.system.storage import plain, replacing
+from meterdx.system.storage import replacing
 from meterdx.workspace import Workspace
 
 FOLDER, LEDGER, JOURNAL = "diagnoses", "diagnoses.parquet", "journal.jsonl"
@@ -56,10 +56,6 @@ def jot(workspace: Workspace, champion: str, work_list: pl.DataFrame) -> None:
             full = journal.tell() > JOURNAL_BYTES
         if full:
             _empty_journal(folder)
-
-
-def track_record(workspace: Workspace, records: pl.DataFrame) -> Summary:
-    return dict(plain(score(workspace, records, FaultTypes())))
 
 
 def score(workspace: Workspace, records: pl.DataFrame, fault_types: FaultTypes) -> TrackRecord:

@@ -6,12 +6,14 @@ from datetime import date
 from importlib.metadata import version
 from typing import Any
 
+import polars as pl
 from fastapi import APIRouter, Request, Response
 
 from meterdx import schema
 from meterdx.diagnosis.champion import Champion
 from meterdx.diagnosis.stock import PROBABILITY
 from meterdx.exports.headers import Wanted, wanted_columns
+from meterdx.runs.run import Run
 from meterdx.settings import Columns
 from meterdx.web.endpoint import LIMITS, as_json
 from meterdx.web.limits import SILENT_SECONDS
@@ -33,7 +35,7 @@ def routes(site: Site) -> APIRouter:
     def docs(request: Request) -> Response:
         api = describe(site, request)
         tickets = api["components"]["schemas"]["Ticket"]["examples"]
-        example = json.dumps(tickets, indent=2, ensure_ascii=False)
+        example = json.dumps(tickets, indent=2, default=str, ensure_ascii=False)
         return site.page(request, "docs.html", api=api, example=example)
 
     return router
@@ -117,18 +119,20 @@ def _ticket(champion: Champion | None, language: str) -> Json:
         columns = [c for c in usual if c.name not in (schema.FAULT_TYPE, schema.CONFIRMED_DATE)]
         required = [schema.FAULT_DATE]
     fields = {column.header or column.name: column for column in columns}
-    today = str(date.today())
+    example = (_example(champion) if champion else {}) | {schema.FAULT_DATE: date.today()}
     return {
         "type": "object",
         "properties": {name: field(column) for name, column in fields.items()},
         "required": [name for name, column in fields.items() if column.name in required],
-        "examples": [
-            {
-                name: today if each.name == schema.FAULT_DATE else None
-                for name, each in fields.items()
-            }
-        ],
+        "examples": [{name: example.get(column.name) for name, column in fields.items()}],
     }
+
+
+def _example(champion: Champion) -> Json:
+    """The newest meter's attributes, without whatever says whose it is."""
+    run = Run(champion.workspace.runs / champion.id)
+    names = [*run.kinds.categorical, *run.kinds.numeric, schema.OPERATION_DATE]
+    return pl.scan_parquet(run.records, glob=False).select(names).tail(1).collect().to_dicts()[0]
 
 
 def _row(champion: Champion | None, language: str) -> Json:

@@ -1,4 +1,4 @@
-"""A work list on a page, a hundred rows at a time."""
+"""A work list on a page, newest faults first and a hundred at a time."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -55,7 +55,7 @@ def routes(site: Site) -> APIRouter:
             asked=asked,
             link=lambda number: "?" + urlencode(asked | {"page": number}),
             options=options,
-            **shown(table.slice((page - 1) * ROWS, ROWS), run.settings.columns),
+            **shown(table.reverse().slice((page - 1) * ROWS, ROWS), run.settings.columns),
         )
 
     return router

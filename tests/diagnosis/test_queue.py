@@ -71,3 +71,12 @@ def test_a_sound_meter_needs_no_stock(run, listed):
     assert "clock" not in queue.expected
     assert queue.no_fault == pytest.approx(listed["p_clock"].sum(), abs=0.1)
     assert sum(queue.expected.values()) + queue.no_fault == pytest.approx(queue.open, abs=0.5)
+
+
+def test_types_that_were_merged_since_the_run_still_get_an_answer(fleet, run, listed, tmp_path):
+    (tmp_path / "names.toml").write_text('fault_types.names.battery = "communication"')
+    table = meterdx.load(run.workspace.root, tmp_path / "names.toml").diagnose(
+        exported(fleet, listed)
+    )
+    assert "p_battery" not in table
+    assert np.allclose(table.select("^p_.*$").sum_horizontal(), 1)

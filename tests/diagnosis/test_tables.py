@@ -19,6 +19,7 @@ FORMS = {
     "lazy": pl.DataFrame.lazy,
     "dicts": pl.DataFrame.to_dicts,
     "sparse": lambda frame: [{k: v for k, v in row.items() if v} for row in frame.to_dicts()],
+    "more fields": lambda frame: [row | {"customer": {"id": [7]}} for row in frame.to_dicts()],
     "columns": lambda frame: frame.to_dict(as_series=False),
 }
 
@@ -55,7 +56,7 @@ def test_mixed_values_and_long_numbers_are_kept(champion, form):
     [
         (7, "Cannot use a value of type int"),
         ([{"a": 1}, "b"], "Record 2"),
-        ([{"batch": {"a": 1}}], "'batch'"),
+        ([easy_export(1).to_dicts()[0] | {"batch": {"a": 1}}], "'batch'"),
         ({"a": [1], "b": []}, "differ in length"),
         (pa.table([[1], [2]], names=["a", "a"]), "two columns named 'a'"),
     ],

@@ -57,7 +57,7 @@ def test_nothing_else_in_the_workspace_is_served(client, workspace):
 
 
 def test_the_work_list_can_be_searched_filtered_and_paged(client):
-    assert listed(client) + listed(client, page=2) == [f"T{n}" for n in range(401, 521)]
+    assert listed(client) + listed(client, page=2) == [f"T{n}" for n in range(520, 400, -1)]
     assert listed(client, q="mill 号 t417") == ["T417"]
     assert listed(client, q=".*") == []
     by_type = [listed(client, diagnosis=name) for name in ("battery", "clock", "通信故障")]

@@ -16,7 +16,7 @@ from meterdx.diagnosis.queue import newest_queue
 from meterdx.diagnosis.tables import as_frame
 from meterdx.diagnosis.track_record import keep
 from meterdx.diagnosis.waiting import Waiting
-from meterdx.diagnosis.worklist import MAX_ROWS_WITH_REASONS, Lister
+from meterdx.diagnosis.worklist import Lister
 from meterdx.exports import Conventions, Export, check_table_path, find_exports, read_export
 from meterdx.exports.headers import Wanted, wanted_columns
 from meterdx.exports.verdicts import STATUS
@@ -68,8 +68,6 @@ class Champion:
         """One row for each row of the source, in the same order.
 
         The source is the path of an export, a Polars, pandas or Arrow table, or a list of dicts.
-        Reasons take about 30 times as long as the rest. By default, only tables of up to 50,000
-        rows get them.
         """
         return self.work_list(self.read(source), reasons=reasons).table
 
@@ -87,8 +85,6 @@ class Champion:
             keep(self.workspace, self.id, table.filter(listed.still_open))
         except OSError as error:
             notices.append(notice("list-not-kept", cause=str(error)))
-        if table.height > MAX_ROWS_WITH_REASONS and table["reasons"].has_nulls():
-            notices.append(notice("list-without-reasons"))
         stock, no_fault = self._lister.expected(table)
         return {
             "champion": self.id,
@@ -147,7 +143,7 @@ class Champion:
                 each.written,
                 each.headers,
                 waited=(waiting.delays, waiting.days(each.rows)) if waiting else None,
-                reasons=reasons,
+                reasons=reasons is not False,
             )
             for each in exports
         ]

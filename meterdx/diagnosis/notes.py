@@ -29,8 +29,8 @@ def about_the_rows(
         reasons, translate = records[REASON], translator(language)
         worded = {each: translate(each) for each in reasons.drop_nulls().unique()}
         yield Note(reasons.is_not_null(), "check-row", value=reasons.replace(worded))
-    for name in encoder.categorical:
-        yield Note(encoder.unseen(records, name), "value-new", name, written[name])
+    for name, new in encoder.new_values(records).items():
+        yield Note(new, "value-new", name, written[name])
     for name in (*encoder.numeric, schema.OPERATION_DATE):
         if records[name].has_nulls():
             text = written[name].cast(pl.String).str.strip_chars()

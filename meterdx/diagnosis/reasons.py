@@ -161,21 +161,3 @@ def _months(language: str) -> pl.Series:
 
     names = get_month_names("wide", "stand-alone", language)
     return pl.Series([names[month] for month in range(1, 13)])
-
-
-def weigh(
-    predictor: Predictor,
-    records: pl.DataFrame,
-    probabilities: Array,
-    diagnoses: Array | None = None,
-) -> pl.DataFrame:
-    diagnoses = predictor.rule.diagnose(probabilities) if diagnoses is None else diagnoses
-    found = Explainer(predictor).explain(records, probabilities, diagnoses)
-    return pl.DataFrame(found.weights, found.attributes, orient="row")
-
-
-def put_in_words(
-    weights: pl.DataFrame, records: pl.DataFrame, written: pl.DataFrame, headers: dict[str, str]
-) -> pl.Series:
-    found = Reasons(weights.columns, weights.to_numpy(), {})
-    return in_words(found, records, written, headers, ENGLISH)

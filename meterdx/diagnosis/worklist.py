@@ -19,7 +19,6 @@ from meterdx.scoring.probability import Array, of_types
 from meterdx.settings import Settings
 
 SEPARATOR = " | "
-MAX_ROWS_WITH_REASONS = 50_000
 DECIMALS = 8
 CELLS_AT_ONCE = 1_000_000
 
@@ -29,6 +28,7 @@ class Lister:
 
     def __init__(self, predictor: Predictor, settings: Settings, known: Sequence[str]) -> None:
         self._predictor, self._settings = predictor, settings
+        self.explainer = reasoning.Explainer(predictor)
         self._naming = Naming(predictor.card, settings.fault_types, known)
         self.fault_types = self._naming.names
         self._types = pl.Series(self.fault_types)
@@ -43,7 +43,7 @@ class Lister:
         headers: dict[str, str],
         *,
         waited: tuple[Delays, Array] | None = None,
-        reasons: bool | None = None,
+        reasons: bool = True,
     ) -> pl.DataFrame:
         """`written` holds the records' cells as the export had them, and `headers` its column
         names. `waited` has the days for which each fault is known to have been open."""
@@ -71,11 +71,10 @@ class Lister:
         if self._settings.actions:
             table["action"] = self._actions.gather(diagnoses)
         table["reasons"] = self._types.clear(records.height)
-        if records.height and (
-            len(records) <= MAX_ROWS_WITH_REASONS if reasons is None else reasons
-        ):
-            weights = reasoning.weigh(self._predictor, records, learned)
-            table["reasons"] = reasoning.put_in_words(weights, records, written, headers)
+        if reasons and records.height:
+            explained = self._naming.as_learned(diagnoses, learned)
+            found = self.explainer.explain(records, learned, explained)
+            table["reasons"] = reasoning.in_words(found, records, written, headers, language)
         table["note"] = in_words(notes, records.height, headers, language)
 
         table |= {name: records[name] for name in (schema.FAULT_DATE, schema.OPERATION_DATE)}

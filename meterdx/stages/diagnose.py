@@ -4,7 +4,6 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.delays import Delays
-from meterdx.diagnosis import reasons
 from meterdx.diagnosis.faults import keys_of
 from meterdx.diagnosis.predictor import Predictor
 from meterdx.diagnosis.queue import WORK_LIST, Diagnosed
@@ -47,6 +46,7 @@ def diagnose(run: Run) -> Diagnosed:
         lister.write(table, run.folder / name, headers)
     keep(workspace, champion.id, table)
 
+    newest = records.tail(IMPORTANCE_ROWS)
     stock, no_fault = lister.expected(table)
     return Diagnosed(
         champion.id,
@@ -56,15 +56,6 @@ def diagnose(run: Run) -> Diagnosed:
         no_fault,
         lister.fault_types,
         by_waiting=bool(delays),
-        importance=_importance(predictor, records.tail(IMPORTANCE_ROWS), headers),
+        importance=lister.explainer.importance(newest, headers, settings.language),
         track_record=score(workspace, records, settings.fault_types),
     )
-
-
-def _importance(
-    predictor: Predictor, records: pl.DataFrame, headers: dict[str, str]
-) -> dict[str, float]:
-    weights = reasons.weigh(predictor, records, predictor.probabilities(records))
-    means = weights.select(pl.all().abs().mean()).row(0, named=True)
-    ranked = sorted(means, key=lambda name: -means[name])
-    return {reasons.label(name, headers): means[name] for name in ranked}

@@ -10,9 +10,6 @@ SENTENCES = {
     "rarer-type": N_("A rarer type than the most probable, but likely enough to check."),
     "long-open": N_("Still open after {value} days, which speaks for this type."),
     "list-not-kept": N_("The diagnoses were not kept for the track record: {cause}"),
-    "list-without-reasons": N_(
-        "Reasons are left out of so long a list, unless you give --reasons."
-    ),
     "list-no-signal": N_("This model did no better than the fault types' shares alone."),
     "list-simulated": N_("This model learned from simulated data."),
     "track-record": N_(

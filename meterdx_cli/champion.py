@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 def diagnose(
     export: Annotated[Path, typer.Argument(metavar="EXPORT", help="A file or a folder.")],
     output: Annotated[Path, typer.Option("-o", "--output", help="A .csv, .xlsx or .parquet file.")],
-    reasons: Annotated[
-        bool | None, typer.Option(help="Say what weighed most. Default: up to 50,000 rows.")
-    ] = None,
+    reasons: Annotated[bool, typer.Option(help="Say what weighed most.")] = True,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -39,6 +37,8 @@ def diagnose(
     lines = [f"Diagnosed {summary['rows']:,} rows with champion {summary['champion']}: {output}"]
     lines += ["Expected faults:"]
     lines += [f"  {count:>11,.1f}  {name}" for name, count in summary["expected_faults"].items()]
+    if summary["expected_no_fault"]:
+        lines.append(f"  {summary['expected_no_fault']:>11,.1f}  no fault (not stocked)")
     console(stderr=as_json).print("\n".join(lines + summary["notes"]))
     if as_json:
         print_json(summary)

@@ -47,7 +47,7 @@ def this_run() -> FlowRun:
 def name_run(title: str) -> None:
     """It takes the place of Prefect's two random words, and follows a name that was chosen."""
     run = this_run()
-    if run.name == CATCH_UP or not re.fullmatch("[a-z]+-[a-z]+", run.name):
+    if run.name == CATCH_UP or not re.fullmatch("[a-z]+-[a-z]+", run.name.lower()):
         title = f"{run.name}: {title}"
     with get_client(sync_client=True) as client:
         _publish(client.set_flow_run_name, run.id, title)

@@ -14,35 +14,28 @@ from meterdx.wording import words
 from tasks.dashboard import MAX_ROWS, say, show, warn
 from tasks.registry import shows
 
-COUNTS = ("rows", "accepted", "open", "duplicate", "rejected", "confirmed", "corrected")
+ADDED = (
+    "Added {file}: {rows:,} rows, {accepted:,} accepted, {open:,} open, {duplicate:,} duplicate, "
+    "{rejected:,} rejected; {confirmed:,} records confirmed, {corrected:,} corrected"
+)
 
 
 @shows(ingest, "ingest")
 def show_exports(ingested: Ingested, *_: object) -> None:
+    """In sentences, since the dashboard lets a wide table run under its side panel."""
+    news = []
     for each in ingested.receipts:
-        if each["outcome"] == "added":
-            say(
-                "Added {file}: {rows:,} rows, {accepted:,} accepted, {open:,} open, {duplicate:,} "
-                "duplicate, {rejected:,} rejected; {confirmed:,} records confirmed, {corrected:,} "
-                "corrected".format(**each)
-            )
-        else:
-            level = logging.WARNING if "refused" in each["outcome"] else logging.INFO
-            say(each["message"] or f"{each['file']} is {each['outcome']}.", level)
+        line = each["message"] or f"{each['file']} is {each['outcome']}."
+        line = ADDED.format(**each) if each["outcome"] == "added" else line
+        say(line, logging.WARNING if "refused" in each["outcome"] else logging.INFO)
+        if each["outcome"] != "known":
+            news.append(line)
     held = (
         f"The history holds {ingested.records:,} confirmed and {ingested.open_records:,} open "
         "records"
     )
     say(held)
-    # The dashboard does not wrap a table, so only what is short goes into it.
-    added = [each for each in ingested.receipts if each["outcome"] == "added"]
-    known = [each for each in ingested.receipts if each["outcome"] == "known"]
-    others = [each for each in ingested.receipts if each["outcome"] not in ("added", "known")]
-    lines = [f"{each['outcome']}: {each['message'] or each['file']}" for each in others[:MAX_ROWS]]
-    if known:
-        lines.append(f"Files that the history already had: {len(known):,}")
-    rows = [[each[name] for name in ("file", *COUNTS)] for each in added]
-    show("exports", "Exports", held, *lines, header=("added", *COUNTS), rows=rows)
+    show("exports", "Exports", held, *news[-MAX_ROWS:])
 
 
 @shows(audit, "audit labels")

@@ -16,11 +16,14 @@ from tasks.registry import shows
 def show_work_list(queue: Diagnosed, run: Run) -> None:
     if queue.open and queue.files:
         say(f"Diagnosed {queue.open:,} open faults")
-        files = (str(run.folder / name) for name in queue.files)
-        rows = list(queue.expected.items())
-        pages = {f"Download {name}": name for name in queue.files}
-        header = ("fault type", "expected")
-        show("work-list", "Open faults", *files, pages=pages, header=header, rows=rows)
+        show(
+            "work-list",
+            "Open faults",
+            f"The list is in {run.folder}",
+            pages={f"Download {name}": f"runs/{run.id}/{name}" for name in queue.files},
+            header=("fault type", "expected"),
+            rows=list(queue.expected.items()),
+        )
 
 
 @shows(monitor, "defects and drift")

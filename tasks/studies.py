@@ -21,5 +21,6 @@ def summarise(study: Study, failures: list[tuple[Trial, dict[str, str]]]) -> Sum
     entries = [entry for trial, failed in failures for entry in trials.score(trial, failed)]
     summary = results.write_results(study, entries)
     header, rows = results.table(summary["summary"])
-    show(f"study-{study.name}", f"Study: {study.name}", study.splits, header=header, rows=rows)
+    title, page = f"Study: {study.name}", {"Open the report": f"studies/{study.folder.name}/"}
+    show(f"study-{study.name}", title, study.splits, pages=page, header=header, rows=rows)
     return summary

@@ -81,7 +81,7 @@ def test_a_run_shows_its_tasks_and_artifacts_and_links_to_the_work_list(serve, r
         operator.goto(f"{serve.url}/v2/artifacts/artifact/{artifact['id']}")
 
     operator.goto(f"{serve.url}/v2/runs/flow-run/{run['id']}")
-    expect(operator.get_by_text("trained 00001, promoted").first).to_be_visible()
+    expect(operator.get_by_text("trained 00001, promoted", exact=True).first).to_be_visible()
     operator.get_by_role("tab", name="Task Runs").click()
     expect(operator.get_by_text("train linear").first).to_be_visible()
     open_artifact("screening")

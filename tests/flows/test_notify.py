@@ -9,7 +9,7 @@ from meterdx.reporting import health, links
 from meterdx.reporting.notify import Notifier
 from meterdx.runs.releases import Releases
 from meterdx.settings import Settings
-from meterdx.wording import notice
+from meterdx.wording import notice, words
 from meterdx.workspace import Workspace
 
 FAILED = notice("run-failed", cause="<!channel> @all <at user_id='all'> 故障.csv")
@@ -118,3 +118,9 @@ def test_a_held_back_model_is_told_once(notifier, webhook, workspace, action, ev
         notifier.tell_if_held_back(decision)
     assert webhook.events() == events
     assert all("pinned by a rollback" in message["text"] for message in webhook.messages)
+
+
+def test_the_text_follows_the_language(workspace, webhook):
+    said = notice("run-held-back", run="00007-x", reason=notice("pinned"))
+    Notifier(workspace, webhook.url, "zh").send("model-held-back", said)
+    assert webhook.messages[0]["text"].endswith(words(said, "zh"))

@@ -14,6 +14,7 @@ from meterdx import schema
 from meterdx.diagnosis.contributions import Contributions
 from meterdx.diagnosis.notes import GAP
 from meterdx.diagnosis.predictor import Predictor
+from meterdx.features.dates import days, months
 from meterdx.features.phrases import telling_phrases
 from meterdx.scoring.probability import Array, log
 from meterdx.wording import column_title, notice, translations, words
@@ -36,8 +37,8 @@ class Reasons:
     attributes: list[str]
     # (rows, attributes): how much each value speaks for the row's diagnosis.
     weights: Array
-    # Per text column, each row's best phrase and its next. They are the tickets' own words.
-    phrases: dict[str, list[pl.Series]]
+    # Per text column, each row's best phrases. They are the tickets' own words.
+    phrases: dict[str, list[list[str]]]
 
 
 class Explainer:
@@ -60,7 +61,7 @@ class Explainer:
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             parts = list(pool.map(part, range(0, records.height, CHUNK)))
         phrases = {
-            name: [pl.concat(each) for each in zip(*(p.phrases[name] for p in parts), strict=True)]
+            name: [own for each in parts for own in each.phrases[name]]
             for name in self._encoder.texts
         }
         return Reasons(self.attributes, np.concatenate([p.weights for p in parts]), phrases)
@@ -125,34 +126,43 @@ def in_words(
     values = pl.concat(
         [_values(name, reasons, records, written, language) for name in reasons.attributes]
     )
-    blank, rows, parts = words(notice("reason-blank"), language), np.arange(records.height), []
-    for place, attribute in enumerate(np.argsort(-reasons.weights, axis=1)[:, :SHOWN].T):
-        weight = reasons.weights[rows, attribute]
-        verdict = attribute * len(VERDICTS) + np.digitize(weight, [-NOTABLE, NOTABLE])
-        value = pl.lit(values.gather(attribute * len(rows) + rows)).str.strip_chars()
-        value = pl.when(value != "").then(value).otherwise(pl.lit(blank))
-        said = pl.concat_str(pl.lit(before.gather(verdict)), value, pl.lit(after.gather(verdict)))
-        parts.append(pl.when(pl.Series((weight >= NOTABLE) | (place < SHOWN - 1))).then(said))
+    rows = np.arange(records.height)[:, None]
+    ranked = np.argsort(-reasons.weights, axis=1)[:, :SHOWN]
+    weight = reasons.weights[rows, ranked]
+    verdict = (ranked * len(VERDICTS) + np.digitize(weight, [-NOTABLE, NOTABLE])).ravel()
+    cells = {
+        "before": before.gather(verdict),
+        "value": values.gather((ranked * len(rows) + rows).ravel()),
+        "after": after.gather(verdict),
+        "shown": ((weight >= NOTABLE) | (np.arange(weight.shape[1]) < SHOWN - 1)).ravel(),
+    }
+    value, blank = pl.col("value").str.strip_chars(), words(notice("reason-blank"), language)
+    said = pl.concat_str(
+        "before", pl.when(value != "").then(value).otherwise(pl.lit(blank)), "after"
+    )
     separator = translations(language).pgettext("between the reasons for a diagnosis", "; ")
-    return pl.select(pl.concat_str(parts, separator=separator, ignore_nulls=True)).to_series()
+    each = pl.DataFrame(cells).select(pl.when("shown").then(said)).to_series()
+    return each.reshape(weight.shape).arr.join(separator)
 
 
 def _values(
     name: str, reasons: Reasons, records: pl.DataFrame, written: pl.DataFrame, language: str
 ) -> pl.Series:
     if name == schema.FAULT_DATE:
-        return _months(language).gather(records[name].dt.month() - 1)
+        return _months(language).gather(
+            pl.Series(months(records[name]) - 1, nan_to_null=True).cast(pl.UInt32)
+        )
     if name == schema.OPERATION_DATE:
-        days = records[schema.FAULT_DATE].to_physical() - records[name].to_physical()
-        return pl.Series((days.to_numpy() / 365.25).round(1), nan_to_null=True).cast(pl.String)
+        years = (days(records[schema.FAULT_DATE]) - days(records[name])) / 365.25
+        return pl.Series(years.round(1), nan_to_null=True).cast(pl.String)
     if name not in reasons.phrases:
         return written[name].cast(pl.String)
-    best, second = map(pl.lit, reasons.phrases[name])
-    phrases = best, pl.when(second != best).then(second)
-    quoted = "“" + pl.concat_str(phrases, separator="” “", ignore_nulls=True) + "”"
-    nothing = pl.lit(words(notice("reason-no-phrase"), language))
-    said = pl.when(best.is_not_null()).then(quoted.str.replace_many(["\n", "\t"], [" ", " "]))
-    return pl.select(said.when(records[name].is_not_null()).then(nothing)).to_series()
+    nothing = words(notice("reason-no-phrase"), language)
+    quotes = [
+        " ".join(f"“{'” “'.join(phrases)}”".split()) if phrases else text and nothing
+        for phrases, text in zip(reasons.phrases[name], records[name].to_list(), strict=True)
+    ]
+    return pl.Series(quotes, dtype=pl.String)
 
 
 @cache

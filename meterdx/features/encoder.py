@@ -11,6 +11,7 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.exports import fold
+from meterdx.features.dates import days, days_into_year, months
 from meterdx.features.shape import FORMAT_1, TODAY, Shape
 from meterdx.features.text import Text
 from meterdx.scoring.probability import Array
@@ -86,22 +87,23 @@ class Encoder:
         if assets.n_unique() < 0.95 * assets.len():
             keys.append(schema.ASSET)
 
-        levels, counts = {}, {}
-        for values in _key_values(records, keys, categorical, TODAY):
-            key, tally = values.name, values.drop_nulls().value_counts(name="_n")
+        levels, counts, folded = {}, {}, _folded(records, categorical)
+        for key in keys:
+            values = folded.select(_value(key, categorical, TODAY))
+            tally = values[key].drop_nulls().value_counts(name="_n")
             levels[key] = tally.sort("_n", key, descending=[True, False])[key].head(MAX_LEVELS)
-            code = values.to_frame().select(_code(key, pl.Enum(levels[key]))).to_series()
-            counts[key] = _tally(code.to_numpy(), types, len(levels[key]), classes)
+            code = values.select(_code(pl.col(key), levels[key])).to_series().to_numpy()
+            counts[key] = _tally(code, types, len(levels[key]), classes)
 
         numbers = _numbers(records, numeric)
-        years = numbers[AGE].fill_null(0).to_numpy().max() // 365.25
+        years = np.nan_to_num(numbers[AGE]).max() // 365.25
         return cls(
             categorical,
             numeric,
             levels,
             counts,
-            scales={column.name: _scale(column) for column in numbers},
-            with_blanks=[column.name for column in numbers if column.has_nulls()],
+            scales={name: _scale(each) for name, each in numbers.items()},
+            with_blanks=[name for name, each in numbers.items() if np.isnan(each).any()],
             max_years=max(int(years), 1),
             max_width=max_width,
             shape=TODAY,
@@ -128,7 +130,10 @@ class Encoder:
 
     @cached_property
     def _coding(self) -> list[pl.Expr]:
-        return [_code(key, pl.Enum(levels)) for key, levels in self.levels.items()]
+        return [
+            _code(_value(key, self.categorical, self.shape), levels)
+            for key, levels in self.levels.items()
+        ]
 
     @cached_property
     def _mixes(self) -> dict[str, Array]:
@@ -149,18 +154,17 @@ class Encoder:
             else:
                 earlier.append(_mix_by_period(self.counts[key], code, prior, types))
         numbers = _numbers(records, self.numeric)
-        ranks = np.stack([self._rank(column) for column in numbers], axis=1, dtype=np.float32)
-        months = records.select(pl.col(schema.OPERATION_DATE, schema.FAULT_DATE).dt.month() / 12)
-        years = np.clip(numbers[AGE].to_numpy() // 365.25 / self.max_years, 0, 1)
-        calendar = np.nan_to_num(np.column_stack([months.to_numpy(), years]), nan=0.5)
+        ranks = np.stack([self._rank(*each) for each in numbers.items()], axis=1, dtype=np.float32)
+        both = [months(records[name]) / 12 for name in (schema.OPERATION_DATE, schema.FAULT_DATE)]
+        years = np.clip(np.floor(numbers[AGE] / 365.25) / self.max_years, 0, 1)
+        calendar = np.nan_to_num(np.column_stack([*both, years]), nan=0.5)
         text = nothing
         if self.text:
             text = self.text.odds(records) if types is None else self.text.of_training_rows()
         return Encoded(codes, ranks, calendar.astype(np.float32), np.hstack(earlier), text)
 
     def _codes(self, records: pl.DataFrame) -> Array:
-        values = _key_values(records, list(self.levels), self.categorical, self.shape)
-        codes = values.select(self._coding).to_numpy(order="c")
+        codes = _folded(records, self.categorical).select(self._coding).to_numpy(order="c")
         return codes.reshape(records.height, len(self.levels)).astype(np.int32, copy=False)
 
     def as_of_today(self, encoded: Encoded) -> Encoded:
@@ -168,11 +172,6 @@ class Encoder:
         ranks = encoded.ranks.copy()
         ranks[:, list(self.scales).index(FAULT_DAY)] = self.scales[FAULT_DAY][1][-1]
         return replace(encoded, ranks=ranks)
-
-    def unseen(self, records: pl.DataFrame, column: str) -> pl.Series:
-        """Which records hold a value that training never met."""
-        known = fold(records[column]).is_in(self.levels[column].implode())
-        return ~known.fill_null(True)
 
     def new_values(self, records: pl.DataFrame) -> dict[str, pl.Series]:
         """Per categorical column, which records hold a value that training never met."""
@@ -182,11 +181,10 @@ class Encoder:
             for at, name in enumerate(self.categorical)
         }
 
-    def _rank(self, column: pl.Series) -> Array:
-        values, quantiles = self.scales[column.name]
-        typical = 1.0 if column.name == FAULT_DAY else 0.5
-        missing = BLANK if column.name in self.with_blanks else typical
-        numbers = column.to_numpy()
+    def _rank(self, name: str, numbers: Array) -> Array:
+        values, quantiles = self.scales[name]
+        typical = 1.0 if name == FAULT_DAY else 0.5
+        missing = BLANK if name in self.with_blanks else typical
         return np.where(np.isnan(numbers), missing, np.interp(numbers, values, quantiles))
 
     def save(self, folder: Path) -> None:
@@ -214,42 +212,43 @@ class Encoder:
         return cls(levels=levels, counts=counts, shape=shape, text=text, **plain)
 
 
-def _key_values(
-    records: pl.DataFrame, keys: list[str], categorical: list[str], shape: Shape
-) -> pl.DataFrame:
+def _folded(records: pl.DataFrame, categorical: list[str]) -> pl.DataFrame:
     values, rows = {schema.ASSET: records[schema.ASSET]}, records.height
     if categorical:
-        # Folded as one column, since on a single ticket it is the calls that cost.
-        stacked = pl.concat([records[name].cast(pl.String) for name in categorical])
-        folded = fold(stacked).fill_null("")
+        # As one column, since on a single ticket it is the calls that cost.
+        folded = fold(pl.concat([records[name].cast(pl.String) for name in categorical])).fill_null(
+            ""
+        )
         values |= {name: folded.slice(at * rows, rows) for at, name in enumerate(categorical)}
+    return pl.DataFrame(values)
+
+
+def _value(key: str, categorical: list[str], shape: Shape) -> pl.Expr:
     parts = [part for part in shape.family_parts if part in categorical]
-    return pl.DataFrame(values).select(
-        pl.concat_str(parts, separator="\t").alias(key) if key == FAMILY else key for key in keys
-    )
+    return pl.concat_str(parts, separator="\t").alias(key) if key == FAMILY else pl.col(key)
 
 
-def _code(key: str, levels: pl.Enum) -> pl.Expr:
-    place = pl.col(key).cast(levels, strict=False).to_physical().cast(pl.Int32)
+def _code(value: pl.Expr, levels: pl.Series) -> pl.Expr:
+    place = value.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
     return (place + 1).fill_null(UNSEEN)
 
 
-def _numbers(records: pl.DataFrame, numeric: list[str]) -> pl.DataFrame:
-    fault, service = pl.col(schema.FAULT_DATE), pl.col(schema.OPERATION_DATE)
-    age = (fault - service).dt.total_days()
-    turn = fault.dt.ordinal_day() * (2 * np.pi / 365.25)
-    return records.select(
-        pl.when(age >= 0).then(age).alias(AGE),
-        service.to_physical().alias(COMMISSIONED),
-        turn.cos().alias(SEASON[0]),
-        turn.sin().alias(SEASON[1]),
-        fault.to_physical().alias(FAULT_DAY),
-        *(records[name] for name in numeric),
-    ).cast(pl.Float64)
+def _numbers(records: pl.DataFrame, numeric: list[str]) -> dict[str, Array]:
+    """NaN where blank."""
+    fault, service = days(records[schema.FAULT_DATE]), days(records[schema.OPERATION_DATE])
+    turn = days_into_year(records[schema.FAULT_DATE]) * (2 * np.pi / 365.25)
+    return {
+        AGE: np.where(fault >= service, fault - service, np.nan),
+        COMMISSIONED: service,
+        SEASON[0]: np.cos(turn),
+        SEASON[1]: np.sin(turn),
+        FAULT_DAY: fault,
+        **{name: records[name].to_numpy().astype(float) for name in numeric},
+    }
 
 
-def _scale(column: pl.Series) -> list[list[float]]:
-    known = column.drop_nulls().to_numpy()
+def _scale(numbers: Array) -> list[list[float]]:
+    known = numbers[~np.isnan(numbers)]
     if not len(known):
         return [[0.0], [0.5]]
     grid = np.linspace(0, 1, 129)

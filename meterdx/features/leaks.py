@@ -21,7 +21,7 @@ BLANKER = 0.5
 OFTEN_REWRITTEN = 0.1
 # How much more doubt the open faults' texts may leave, as a share of the doubt without any text.
 # Wording drifts, so the first is generous. The second holds once texts are known to be rewritten.
-MORE_DOUBT, MORE_DOUBT_IF_REWRITTEN = 0.2, 0.1
+MORE_DOUBT, MORE_DOUBT_IF_REWRITTEN = 0.25, 0.1
 
 
 def find_leaks(

@@ -39,7 +39,7 @@ class Lexicon:
 
     @classmethod
     def fit(
-        cls, texts: pl.Series, types: Array, classes: int, wording: Wording
+        cls, texts: list[str], types: Array, classes: int, wording: Wording
     ) -> tuple[Self, Array]:
         """The mean of several folds' fits, and each text's scores by the fit that left it out."""
         terms = Terms.of(texts, wording)
@@ -65,7 +65,7 @@ class Lexicon:
     def scores(self, texts: pl.Series, wording: Wording) -> Array:
         """(texts, types): about how far each type's probability is from its share."""
         parts = []
-        for some in in_chunks(texts):
+        for some in in_chunks(texts, wording):
             terms = Terms.of(some, wording)
             made_of = terms.made_of(self.features)
             scaled = _scaled(_summed(terms.said), made_of @ self.strength, wording)

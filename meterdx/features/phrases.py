@@ -5,10 +5,9 @@ import polars as pl
 
 from meterdx.features.lexicon import Lexicon
 from meterdx.features.shape import Wording
-from meterdx.features.terms import Terms, in_chunks, readable
+from meterdx.features.terms import Terms, in_chunks
 from meterdx.scoring.probability import Array
 
-PHRASES = 2
 # A word is quoted if it counts this much beside its text's weightiest.
 TELLING = 0.3
 MAX_CHARACTERS = 60
@@ -16,25 +15,21 @@ MAX_CHARACTERS = 60
 
 def telling_phrases(
     lexicon: Lexicon, wording: Wording, texts: pl.Series, types: Array, sign: Array
-) -> list[pl.Series]:
-    """Each text's best phrase, then its next. Where `sign` is -1, those that speak against."""
-    texts, done = readable(texts, wording), 0
-    spans = np.zeros((PHRASES, 2, len(texts)), np.int64)
-    for some in in_chunks(texts):
-        rows = slice(done, done := done + len(some))
-        spans[:, :, rows] = _spans(lexicon, Terms.of(some, wording), types[rows], sign[rows])
-    quotes = (
-        pl.when(pl.Series(length > 0)).then(
-            pl.lit(texts).str.slice(pl.Series(at), pl.Series(length))
-        )
-        for at, length in spans
-    )
-    return pl.select(quote.alias(str(place)) for place, quote in enumerate(quotes)).get_columns()
+) -> list[list[str]]:
+    """Each text's best phrases, best first. Where `sign` is -1, those that speak against."""
+    found: list[list[str]] = []
+    for some in in_chunks(texts, wording):
+        rows = slice(len(found), len(found) + len(some))
+        spans = _spans(lexicon, Terms.of(some, wording), types[rows], sign[rows])
+        for text, (start, end, next_start, next_end) in zip(some, spans.tolist(), strict=True):
+            best, second = text[start:end], text[next_start:next_end]
+            found.append([best, second] if second not in best else [best] if best else [])
+    return found
 
 
 def _spans(lexicon: Lexicon, terms: Terms, types: Array, sign: Array) -> Array:
-    """(phrases, start and length, texts)"""
-    said, spans = terms.said, np.zeros((PHRASES, 2, len(types)), np.int64)
+    """Per text, the start and end of its best phrase, and of its next."""
+    said, spans = terms.said, np.zeros((2, 2, len(types)), np.int64)
     row = np.repeat(np.arange(len(types)), np.diff(said.indptr))
     scores = terms.made_of(lexicon.features) @ lexicon.weights
     entries = said.data * scores[said.indices, types[row]] * sign[row]
@@ -59,12 +54,12 @@ def _spans(lexicon: Lexicon, terms: Terms, types: Array, sign: Array) -> Array:
     first = np.flatnonzero(quoted & ~(np.roll(quoted, 1) & follows))
     last = np.flatnonzero(quoted & ~(np.roll(quoted, -1) & leads))
     worth = np.add.reduceat(np.maximum(value, 0) * quoted, first)
-    length = np.minimum(end[last] - start[first], MAX_CHARACTERS)
+    stop = np.minimum(end[last], start[first] + MAX_CHARACTERS)
 
     for span in spans:
         best[:] = 0
         np.maximum.at(best, row[first], worth.astype(np.float32))
         chosen = np.flatnonzero((worth > 0) & (worth.astype(np.float32) == best[row[first]]))
-        span[:, row[first[chosen]]] = start[first[chosen]], length[chosen]
+        span[:, row[first[chosen]]] = start[first[chosen]], stop[chosen]
         worth[chosen] = 0
-    return spans
+    return spans.reshape(4, -1).T

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 BASE, PAIR, PIECE = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], "u8")
 GAP = ord(" ")
 # Bounds the memory of reading many long texts.
-CHUNK_CHARACTERS = 1_000_000
+CHUNK_TEXTS, CHUNK_CHARACTERS = 20_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Terms:
     is_pair: Array
 
     @classmethod
-    def of(cls, texts: pl.Series, wording: Wording) -> Self:
+    def of(cls, texts: list[str], wording: Wording) -> Self:
         """`texts` come from `readable`."""
         from scipy.sparse import csr_array  # here, because only champions with text need it
 
@@ -50,7 +50,7 @@ class Terms:
         joined = inside[:-1] & inside[1:] & ~alone[:-1] & ~alone[1:]
         start = np.flatnonzero(inside[1:] & ~joined) + 1
         end = np.flatnonzero(inside[:-1] & ~joined) + 1
-        lengths = texts.str.len_chars().to_numpy().astype(np.int64)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         edges = np.append(0, (lengths + 2).cumsum()) + 1
         first_words = np.searchsorted(start, edges)
         row = np.repeat(np.arange(len(texts)), np.diff(first_words))
@@ -94,21 +94,25 @@ class Terms:
         return csr_array((np.ones(len(found), np.float32), at), (len(self.is_pair), len(known)))
 
 
-def readable(texts: pl.Series, wording: Wording) -> pl.Series:
+def readable(texts: pl.Series, wording: Wording) -> list[str]:
     """The part of each text that is read, and that reasons quote from."""
-    return texts.cast(pl.String).fill_null("").str.normalize("NFC").str.head(wording.characters)
+    most = wording.characters
+    return [unicodedata.normalize("NFC", (text or "")[:most]) for text in texts.to_list()]
 
 
-def in_chunks(texts: pl.Series) -> Iterator[pl.Series]:
-    ends = (texts.str.len_chars().to_numpy() + 2).cumsum(dtype=np.int64) // CHUNK_CHARACTERS
-    starts = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist()]
-    for start, end in zip(starts, [*starts[1:], len(texts)], strict=True):
-        yield texts[start:end]
+def in_chunks(texts: pl.Series, wording: Wording) -> Iterator[list[str]]:
+    """Readable texts, a few at a time. No texts are one empty chunk."""
+    for first in range(0, len(texts) or 1, CHUNK_TEXTS):
+        some = readable(texts.slice(first, CHUNK_TEXTS), wording)
+        parts = sum(map(len, some)) // CHUNK_CHARACTERS + 1
+        yield from (
+            some[len(some) * n // parts : len(some) * (n + 1) // parts] for n in range(parts)
+        )
 
 
-def _letters(texts: pl.Series, wording: Wording) -> tuple[Array, Array]:
+def _letters(texts: list[str], wording: Wording) -> tuple[Array, Array]:
     """All texts' characters in a row, two gaps apart, and which of them are words by themselves."""
-    points = np.frombuffer(f" {'  '.join(texts.to_list())} ".encode("utf-32-le"), np.uint32)
+    points = np.frombuffer(f" {'  '.join(texts)} ".encode("utf-32-le"), np.uint32)
     table = np.zeros(points.max() + 1, np.uint32)
     table[points] = 1
     met = np.flatnonzero(table)

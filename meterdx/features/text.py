@@ -42,12 +42,13 @@ class Text:
         """For rows in date order. The columns are linked together, so none is counted twice."""
         wording, lexicons, scores = Wording(), {}, {}
         for column in texts:
-            own = readable(column, wording)
-            rows = _sample(own, types, wording)
-            lexicon, held_out = Lexicon.fit(own[rows], types[rows], classes, wording)
-            others = np.setdiff1d(np.arange(len(own)), rows, assume_unique=True)
-            scores[column.name] = np.zeros((len(own), classes), np.float32)
-            scores[column.name][others] = lexicon.scores(own[others], wording)
+            rows = _sample(column, types, wording)
+            lexicon, held_out = Lexicon.fit(
+                readable(column[rows], wording), types[rows], classes, wording
+            )
+            others = np.delete(np.arange(len(column)), rows)
+            scores[column.name] = np.zeros((len(column), classes), np.float32)
+            scores[column.name][others] = lexicon.scores(column[others], wording)
             scores[column.name][rows] = held_out
             lexicons[column.name] = lexicon
         some = sampling.evenly(len(types), MAX_LINK_ROWS)
@@ -61,7 +62,7 @@ class Text:
         wording = self.links.wording
         return self._linked(
             {
-                name: lexicon.scores(readable(records[name], wording), wording)
+                name: lexicon.scores(records[name], wording)
                 for name, lexicon in self.lexicons.items()
             }
         )
@@ -96,11 +97,13 @@ class Text:
 
 def _sample(texts: pl.Series, types: Array, wording: Wording) -> Array:
     """The rows to learn from. Past the limits, common types and old rows give way first."""
-    rows = np.flatnonzero((texts != "").to_numpy())
+    rows = np.flatnonzero(texts.is_not_null().to_numpy())
     if not len(rows):
         return rows
     probe = rows[sampling.evenly(len(rows), 200)]
-    most = MAX_TERMS * len(probe) // (Terms.of(texts[probe], wording).said.nnz + 1)
+    most = (
+        MAX_TERMS * len(probe) // (Terms.of(readable(texts[probe], wording), wording).said.nnz + 1)
+    )
     weight = sampling.recency(len(rows), 0.5)
     return np.asarray(rows[sampling.bounded(types[rows], weight, min(most, MAX_TEXTS), 0)])
 

@@ -23,7 +23,7 @@ def terms_in(*texts):
     series = readable(pl.Series(texts, dtype=pl.String), Wording())
     terms = Terms.of(series, Wording())
     rows = np.repeat(np.arange(len(texts)), np.diff(terms.said.indptr))
-    return [series[int(r)][a:b] for r, a, b in zip(rows, terms.start, terms.end, strict=True)]
+    return [series[r][a:b] for r, a, b in zip(rows, terms.start, terms.end, strict=True)]
 
 
 def learned(sayings):
@@ -42,7 +42,7 @@ def test_terms_are_words_or_characters_and_their_neighbouring_pairs():
 
 
 def test_the_hashes_that_champions_store_never_change():
-    features = Terms.of(pl.Series(["ab 电"]), Wording()).features
+    features = Terms.of(["ab 电"], Wording()).features
     assert int(np.bitwise_xor.reduce(features)) == 15933071422381518795
 
 

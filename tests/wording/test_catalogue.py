@@ -29,6 +29,13 @@ def test_a_translation_keeps_its_placeholders_commands_and_tags(catalogue):
             assert set(FIXED.findall(chinese)) == set(FIXED.findall(english)), english
 
 
+def test_a_percent_sign_in_a_template_is_doubled(catalogue):
+    for message in catalogue:
+        if any(file.endswith(".html") for file, _ in message.locations):
+            forms = f"{message.id} {message.string}"
+            assert "%" not in FIXED.sub("", forms), message.id
+
+
 def test_no_two_topics_share_a_code():
     codes = Counter(code for topic in topics() for code in topic)
     assert [code for code, times in codes.items() if times > 1] == []

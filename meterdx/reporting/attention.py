@@ -6,10 +6,9 @@ from typing import NamedTuple
 from meterdx.diagnosis.queue import Diagnosed
 from meterdx.fleet.results import Assessed
 from meterdx.monitoring.findings import Findings
-from meterdx.register import StoredRegister
 from meterdx.releasing.notices import about_the_champion, about_the_new_models
 from meterdx.reporting.health import standing
-from meterdx.runs.results import Ingested
+from meterdx.runs.results import Encoding, Ingested
 from meterdx.runs.run import Run
 from meterdx.wording import Notice, notice
 
@@ -29,9 +28,10 @@ def by_section(run: Run) -> list[Line]:
     gathered = (
         ("queue", lost),
         ("records", standing(run.workspace) + _about_the_exports(run.get(Ingested))),
-        ("trust", about_the_champion(run) + queue.notices() + [e.notice() for e in found.leaks]),
+        ("trust", about_the_champion(run) + queue.notices()),
+        ("trust", [*(leak.notice() for leak in found.leaks), *run.get(Encoding).leaks.values()]),
         ("defects", found.defects.notices()),
-        ("rates", _about_the_fleet(run)),
+        ("rates", run.get(Assessed).attention),
         ("records", [each.notice() for each in found.growing] + found.drift.notices()),
         ("models", about_the_new_models(run)),
     )
@@ -40,11 +40,6 @@ def by_section(run: Run) -> list[Line]:
 
 def attention(run: Run) -> list[Notice]:
     return [line.notice for line in by_section(run)]
-
-
-def _about_the_fleet(run: Run) -> list[Notice]:
-    refusal, assessed = StoredRegister(run.workspace).refusal, run.find(Assessed) or Assessed()
-    return [*filter(None, [refusal]), *assessed.attention]
 
 
 def _about_the_exports(ingested: Ingested) -> list[Notice]:

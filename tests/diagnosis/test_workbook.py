@@ -100,3 +100,10 @@ def test_whatever_the_units_are_called_each_row_is_on_one_units_sheet(names):
         sheets = written(Path(folder), table).worksheets[4:]
     assets = [cell.value for sheet in sheets for cell in sheet["A"][1:]]
     assert sorted(assets) == sorted(TABLE["asset_number"])
+
+
+def test_in_chinese_our_headings_are_translated_and_the_users_own_are_the_exports(tmp_path):
+    book = written(tmp_path, language="zh")
+    assert book.sheetnames[:3] == ["派工清单", "各类故障概率", "备件需求"]
+    assert next(book.active.values)[:5] == ("资产编号", "诊断结果", "概率", "候选类型", "住址")
+    assert next(book["各类故障概率"].values) == ("资产编号", "battery", "clock", "sound")

@@ -10,7 +10,7 @@ from meterdx.runs.card import Card
 from meterdx.runs.releases import Releases
 from meterdx.runs.results import Evaluation
 from tests import pipeline
-from tests.fleet import easy_export, shuffled
+from tests.fleet import easy_export, opened, shuffled
 
 STORED = Path(__file__).parents[1] / "workspaces"
 
@@ -22,14 +22,16 @@ def section(run, anchor):
 
 
 def test_it_says_plainly_when_nothing_beats_the_shares(tmp_path):
-    run = pipeline.completed(tmp_path, shuffled(easy_export()), pipeline.settings_with())
+    run = pipeline.completed(tmp_path, shuffled(easy_export(300)), pipeline.settings_with())
     assert "does no better than the fault types" in section(run, "todo")
 
 
 def test_after_a_held_back_run_the_figures_are_those_of_the_model_in_use(tmp_path):
-    first = pipeline.completed(tmp_path, easy_export(), pipeline.settings_with())
+    export = easy_export()
+    waiting = pl.concat([export[:-40], opened(export[-40:])])
+    first = pipeline.completed(tmp_path, waiting, pipeline.settings_with())
     blind = pipeline.settings_with(columns={"categorical": ["manufacturer"]})
-    run = pipeline.completed(tmp_path, None, blind)
+    run = pipeline.completed(tmp_path, export[-40:], blind)
     sound, held = (each.get(Evaluation).candidate.scores.accuracy for each in (first, run))
     assert held < sound - 0.2
     todo = section(run, "todo")
@@ -37,6 +39,7 @@ def test_after_a_held_back_run_the_figures_are_those_of_the_model_in_use(tmp_pat
     assert "held back" in todo
     assert "as a guess" not in todo
     assert f"from run {first.id}" in section(run, "trust")
+    assert "Of 40 diagnoses that have since been confirmed" in section(run, "trust")
     assert "not in use" in section(run, "models")
 
 

@@ -32,7 +32,7 @@ STICKS_OUT = """(selector) => [...document.querySelectorAll(selector)]
     .map(each => each.textContent)"""
 
 
-def awkward_export(rows=1500):
+def awkward_export(rows=1000):
     rng = np.random.default_rng(0)
     design, batch = rng.integers(0, len(TYPES), rows), rng.integers(0, 8, rows)
     types = np.where(rng.random(rows) < 0.3, rng.integers(0, len(TYPES), rows), design)
@@ -45,12 +45,21 @@ def awkward_export(rows=1500):
     )
 
 
+def register_of(export):
+    """The failed meters, and more of each batch but the bad one."""
+    failed = export.drop("fault_type").rename({"fault_date": "removal_date"})
+    sound = pl.concat([failed, failed.filter(pl.col("batch") != "2019-0000")] * 2).with_columns(
+        asset_number=pl.format("9{}", pl.int_range(pl.len())), removal_date=pl.lit(None, pl.Date)
+    )
+    return pl.concat([failed, sound])
+
+
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     root, export = tmp_path_factory.mktemp("awkward"), awkward_export()
-    settings = pipeline.settings_with()
-    pipeline.completed(root, pl.concat([export[:1440], opened(export[1440:])]), settings)
-    run = pipeline.completed(root, export[1440:1480], settings)
+    register_of(export).write_csv(root / "register.csv")
+    settings = pipeline.settings_with(fleet={"register_path": root / "register.csv"})
+    run = pipeline.completed(root, pl.concat([export[:-40], opened(export[-40:])]), settings)
     chinese = Run(run.folder)
     vars(chinese)["settings"] = run.settings.changed({"language": "zh"})
     write_report(chinese, by_section(run), run.folder / "zh.html")
@@ -89,7 +98,7 @@ def resize(page, width):
 
 def test_it_leads_with_what_to_do_and_every_link_leads_somewhere(page, reports):
     order = page.locator("section").evaluate_all("all => all.map(each => each.id)")
-    assert (order[:4], order[-1]) == (["todo", "queue", "defects", "rates"], "models")
+    assert (order[:5], order[-1]) == (["todo", "queue", "defects", "rates", "stock"], "models")
     assert page.locator("#todo li").count() == page.locator("#todo li a[href^='#']").count() > 1
     for link in page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))"):
         assert link[1:] in order or (reports["en"].parent / link).is_file()
@@ -97,6 +106,7 @@ def test_it_leads_with_what_to_do_and_every_link_leads_somewhere(page, reports):
 
 def test_users_text_stays_text_and_the_charts_are_drawn(page):
     assert MARKUP in page.locator("#queue .bars div").all_text_contents()
+    assert MARKUP in page.locator("#stock td").all_text_contents()
     assert page.locator("#x, a[href='//x']").count() == 0
     assert page.locator(".js-plotly-plot").count() == page.locator("[data-figure]").count() > 0
 
@@ -113,7 +123,9 @@ def test_it_is_in_one_language_and_free_of_jargon(page):
 def test_no_label_is_cut_and_no_figure_needs_scrolling(page, width):
     resize(page, width)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate(STICKS_OUT, ".bars > :not(.track), table:not(.matrix) td, li") == []
+    assert (
+        page.evaluate(STICKS_OUT, ".bars > :not(.track), table:not(.matrix) td, .legend") == []
+    )
     matrix = page.locator(".matrix").first
     assert matrix.locator("thead").bounding_box()["height"] < 60
     assert matrix.locator("tbody tr").first.bounding_box()["height"] < 100
@@ -126,7 +138,7 @@ def test_on_paper_every_column_fits_and_no_chart_is_split(page, paper):
     page.emulate_media(media="print", color_scheme="dark")
     page.set_viewport_size({"width": PAPERS[paper], "height": 1000})
     assert page.locator("#defects td").count() > 5
-    assert page.evaluate(STICKS_OUT, "td, th, .main-svg") == []
+    assert page.evaluate(STICKS_OUT, "td, th, .main-svg, .legend") == []
     rules = page.locator("figure, tr").evaluate_all(
         "all => all.map(each => getComputedStyle(each).breakInside)"
     )
@@ -145,4 +157,5 @@ def test_text_stands_out_in_either_theme(page, theme):
     ground = luminance("section", "backgroundColor")
     assert (ground < 0.5) == (theme == "dark")
     for text in (("td", "color"), (".quiet", "color"), ("a", "color"), (".ytick text", "fill")):
-        assert max(ratio := luminance(*text) / ground, 1 / ratio) >= 4.5
+        darker, lighter = sorted((luminance(*text), ground))
+        assert lighter / darker >= 4.5

@@ -17,7 +17,7 @@ COLOURS = [
     "#3b82e6", "#e8873a", "#2a9d78", "#d1528a", "#8f72e0", "#a37f42", "#17a2b8", "#7f8a99",
     "#a3a11c",
 ]  # fmt: skip
-DASHES = ("solid", "dash", "dot")
+LINES = [{"color": colour, "dash": dash} for dash in ("solid", "dash") for colour in COLOURS]
 CURVES = {
     "loss": N_("Training loss"),
     "validation_loss": N_("Validation loss"),
@@ -31,39 +31,41 @@ def as_text(labels: Iterable[str]) -> list[str]:
     return [html.escape(label, quote=False) for label in labels]
 
 
-def figure(title: str, traces: list[Figure], height: int = 260, **axes: Figure) -> Figure:
+def figure(title: str, traces: list[Figure], height: int = 250, **axes: Figure) -> Figure:
+    """The page writes the legend itself, since Plotly's cuts long names and squeezes the plot."""
     axis = {"automargin": True, "zeroline": False, "fixedrange": True}
-    legend = len(traces) > 1
+    lines = itertools.cycle(LINES)
+    drawn = [trace | {"line": next(lines) | trace.get("line", {})} for trace in traces]
+    for trace in drawn:
+        trace["marker"] = {"color": trace["line"]["color"]} | trace.get("marker", {})
     layout = {
-        "height": height + legend * 20 * (1 + len(traces) // 3),
+        "height": height,
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "font": {"family": "inherit", "size": 12},
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
-        "colorway": COLOURS,
-        "showlegend": legend,
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "showlegend": False,
         **{name: axis | axes.get(name, {}) for name in ("xaxis", "yaxis")},
     }
-    return {"title": title, "data": traces, "layout": layout}
+    legend = [{"name": html.unescape(trace["name"]), **trace["line"]} for trace in drawn]
+    return {"title": title, "data": drawn, "layout": layout, "legend": legend}
 
 
 def curves(by_model: dict[str, dict[str, list[float]]], language: str) -> list[Figure]:
     """Models take different numbers of steps, so each curve is stretched over its own training."""
     _ = translator(language)
-    drawn = {name: own for name, own in by_model.items() if own}
-    lines = [{"color": colour, "dash": dash} for dash in DASHES for colour in COLOURS]
+    # A model keeps its line from chart to chart.
+    lines = dict(zip(filter(by_model.get, by_model), itertools.cycle(LINES)))
     across = {"title": {"text": _("share of its training")}, "tickformat": ".0%"}
     figures = []
     for key, title in CURVES.items():
         traces = [
             {"name": name, "mode": "lines", "line": line}
             | {"y": y, "x": [(at + 1) / len(y) for at in range(len(y))]}
-            for (name, own), line in zip(drawn.items(), itertools.cycle(lines))
-            if (y := own.get(key))
+            for name, line in lines.items()
+            if (y := by_model[name].get(key))
         ]
         figures.append(figure(_(title), traces, xaxis=across))
-        figures[-1]["layout"]["showlegend"] = True
     return figures
 
 

@@ -51,7 +51,7 @@ def write_report(run: Run, attention: list[Line], path: Path) -> None:
     champion = Releases.load(run.workspace).run(queue.champion)
     card = Card.load(champion)
     test = Test.of(champion, card.kind)
-    assessed = run.find(Assessed) or Assessed()
+    assessed = run.get(Assessed)
     board = leaderboard.summaries(evaluation, language)
     write_page(
         path,

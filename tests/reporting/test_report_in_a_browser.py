@@ -123,9 +123,7 @@ def test_it_is_in_one_language_and_free_of_jargon(page):
 def test_no_label_is_cut_and_no_figure_needs_scrolling(page, width):
     resize(page, width)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert (
-        page.evaluate(STICKS_OUT, ".bars > :not(.track), table:not(.matrix) td, .legend") == []
-    )
+    assert page.evaluate(STICKS_OUT, ".bars > :not(.track), table:not(.matrix) td, .legend") == []
     matrix = page.locator(".matrix").first
     assert matrix.locator("thead").bounding_box()["height"] < 60
     assert matrix.locator("tbody tr").first.bounding_box()["height"] < 100

@@ -16,7 +16,6 @@ def catalogue():
     return update_catalogue.updated()
 
 
-@pytest.mark.xfail(reason="the sentences are still being written")
 def test_every_marked_sentence_is_translated(catalogue):
     missing = [message.id for message in update_catalogue.untranslated(catalogue)]
     assert not missing, "run `python scripts/update_catalogue.py`, and translate these"

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -111,3 +112,10 @@ def test_an_alert_says_since_when_and_whether_it_goes_on():
 def test_q_values_are_scipys(count):
     p = np.random.default_rng(count).random(count).round(2) ** 3
     assert q_values(p) == pytest.approx(false_discovery_control(p))
+
+
+def test_symptoms_do_not_explain_a_defect_away():
+    records = records_of(relabelled(with_batches(1500), pl.col("batch") == "7"))
+    with_text = replace(kinds(records), text=("symptom",))
+    alerts = find_defects(records.with_columns(symptom="fault_type"), with_text).alerts
+    assert [alert.name for alert in alerts] == ["Acme / 7"]

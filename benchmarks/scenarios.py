@@ -21,7 +21,7 @@ from meterdx.history import History
 from meterdx.settings import Settings
 from meterdx.simulation.simulator import Fleet, simulate
 from meterdx.stages import pipeline
-from meterdx.stages.ingest import open_run
+from meterdx.stages.open_run import open_run
 from meterdx.stages.release import release
 from meterdx.workspace import Workspace
 

@@ -7,7 +7,7 @@ from meterdx.settings import Settings
 from meterdx.stages import pipeline
 from meterdx.stages.encode import encode
 from meterdx.stages.evaluate import evaluate
-from meterdx.stages.ingest import open_run
+from meterdx.stages.open_run import open_run
 from meterdx.stages.release import release
 from meterdx.workspace import Workspace
 

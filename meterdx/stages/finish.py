@@ -2,7 +2,7 @@
 
 import shutil
 
-from meterdx.diagnosis.queue import Diagnosed
+from meterdx.diagnosis.queue import WORK_LIST, Diagnosed
 from meterdx.fleet.results import FORECAST, RATES, Assessed, summary
 from meterdx.register.concerned import ALERTS
 from meterdx.reporting import leaderboard
@@ -17,7 +17,6 @@ from meterdx.runs.results import (
     Screened,
 )
 from meterdx.runs.run import CANDIDATE, TRIAL, Completed, Run, Summary, now, prune
-from meterdx.stages.diagnose import WORK_LIST
 from meterdx.stages.monitor import DEFECTS
 from meterdx.stages.report import REPORT
 from meterdx.system.storage import plain, replacing

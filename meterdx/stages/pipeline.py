@@ -22,8 +22,9 @@ from meterdx.stages.encode import encode
 from meterdx.stages.evaluate import evaluate
 from meterdx.stages.finish import finish, publish
 from meterdx.stages.fleet import assess_fleet, take_register
-from meterdx.stages.ingest import ingest, open_run
+from meterdx.stages.ingest import ingest
 from meterdx.stages.monitor import monitor
+from meterdx.stages.open_run import open_run
 from meterdx.stages.prepare import clean, screen, split
 from meterdx.stages.refit import is_planned, members_of, plan_refit
 from meterdx.stages.release import release

@@ -30,7 +30,7 @@ from meterdx.scoring.probability import of_types
 from meterdx.settings import Columns, Reading, Settings
 from meterdx.stages import pipeline
 from meterdx.stages.finish import finish
-from meterdx.stages.ingest import describe, open_run
+from meterdx.stages.open_run import describe, open_run
 from meterdx.stages.release import release
 from meterdx.system.storage import replacing
 from meterdx.workspace import Workspace

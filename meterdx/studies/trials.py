@@ -21,7 +21,7 @@ from meterdx.runs.run import MANIFEST, Run, Summary
 from meterdx.settings import Settings
 from meterdx.stages import prepare
 from meterdx.stages.encode import encode
-from meterdx.stages.ingest import describe, link
+from meterdx.stages.open_run import describe, link
 from meterdx.studies import papers_order
 from meterdx.studies.designs import DESIGNS, Variant
 from meterdx.system.storage import replacing, write_json

@@ -34,9 +34,6 @@ SENTENCES = {
     "held-back": N_("The new model was held back. {reason}"),
     "lost-columns": N_("No work list was written: the model in use needs {columns}."),
     "model-failed": N_("The model {model} failed: {cause}"),
-    "rows-rejected": N_(
-        "{rejected:,} of {rows:,} rows of {file} were rejected. `meterdx check` shows why."
-    ),
     "set-aside": N_(
         "{file} is set aside, and no model learns from it. {reason} If they are right, run "
         "`meterdx accept {handle}`; if not, `meterdx forget {handle}`."

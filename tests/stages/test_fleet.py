@@ -8,7 +8,7 @@ from meterdx.reporting.attention import attention
 from meterdx.runs.card import Card
 from meterdx.simulation.register import Population, simulate_fleet
 from meterdx.stages import pipeline
-from meterdx.stages.ingest import open_run
+from meterdx.stages.open_run import open_run
 from meterdx.workspace import Workspace
 from tests.pipeline import settings_with
 

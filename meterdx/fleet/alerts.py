@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from meterdx.exports import write_table
-from meterdx.fleet.exposure import number
+from meterdx.fleet.grouping import number
 from meterdx.fleet.model import FleetModel
 from meterdx.fleet.observation import day, days
 from meterdx.fleet.results import RateAlert
 from meterdx.fleet.warning import Episode, watch
 from meterdx.register.concerned import meters_concerned, meters_file, within_warranty
-from meterdx.schema import FAULT_DATE, OPERATION_DATE, REMOVAL_DATE
+from meterdx.schema import FAULT_DATE, FAULT_TYPE, OPERATION_DATE, REMOVAL_DATE
 from meterdx.scoring.probability import Array
 
 MAKER, PLACE = "manufacturer", "power_supply_unit"
@@ -61,8 +61,6 @@ def raise_alerts(
     groups, examples = number(exposure.cohorts, by)
     episodes = watch(model, by, groups, ignored) if by else []
     of_faults = groups[exposure.fault_cohort]
-    if ignored is not None:
-        of_faults[ignored[exposure.fault_cohort]] = -1
 
     def spell_out(episode: Episode) -> Raised:
         cohorts = np.flatnonzero(groups == episode.group)
@@ -70,25 +68,27 @@ def raise_alerts(
         months = exposure.fault_month[rows]
         rows = rows[(months >= episode.first_month) & (months <= episode.last_month)]
         types = (model.cause == episode.cause) | (episode.cause is None)
-        shares = seen.shares[rows] @ types.astype(float)
-        rows, shares = rows[shares > 0], shares[shares > 0]
-        faults = seen.faults[rows]
+        rows = rows[seen.shares[rows] @ types.astype(float) > 0]
+        faults = counted = seen.faults[rows]
+        # A claim about one fault type rests on confirmed faults, though open ones raised the alarm.
+        if episode.cause is not None:
+            counted = faults.drop_nulls(FAULT_TYPE)
+        dates = days((counted if counted.height else faults)[FAULT_DATE])
         covered = None
         if warranty_years is not None:
-            covered = round(
-                shares @ faults.select(within_warranty(warranty_years)).to_numpy()[:, 0]
-            )
+            covered = counted.select(within_warranty(warranty_years).sum()).item()
         values = exposure.cohorts[int(examples[episode.group])].select(pl.col(by).cast(pl.String))
         alert = RateAlert(
             level=level or ", ".join(by),
             family=values.row(0, named=True),
             fault_type=None if episode.cause is None else model.cause_name(episode.cause),
-            since=day(days(faults[FAULT_DATE]).min()),
-            until=day(days(faults[FAULT_DATE]).max()),
+            since=day(dates.min()),
+            until=day(dates.max()),
             active=bool(episode.active),
-            failures=round(episode.observed),
+            failures=counted.height,
+            still_open=faults[FAULT_TYPE].null_count(),
             expected=round(episode.expected, 1),
-            excess=round(episode.observed - episode.expected),
+            excess=max(counted.height - round(episode.expected), 0),
             probability=round(episode.probability, 4),
             in_service=round(exposure.in_service[cohorts].sum()),
             within_warranty=covered,

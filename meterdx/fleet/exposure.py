@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from meterdx.fleet.grouping import number
 from meterdx.fleet.observation import Observation, day, days
 from meterdx.register.concerned import COMMISSIONED
 from meterdx.register.matching import FAMILY_COLUMNS
@@ -93,27 +94,6 @@ class Exposure:
     def failures(self, shares: Array) -> Events:
         some = shares > 0
         return Events(self.fault_cohort[some], self.fault_month[some], shares[some])
-
-
-def number(frame: pl.DataFrame, columns: Sequence[str]) -> tuple[Array, Array]:
-    """Each row's group, numbered in no particular order, and one row of each group."""
-    if not columns:
-        return np.zeros(frame.height, np.int32), np.zeros(1, np.int32)
-    ranks = frame.select(columns).hash_rows().rank("dense").cast(pl.Int32)
-    codes = (ranks - 1).to_numpy()
-    examples = np.empty(codes.max() + 1, np.int32)
-    examples[codes] = np.arange(len(codes), dtype=np.int32)
-    return codes, examples
-
-
-def table(rows: Array, months: Array, counts: Array, shape: tuple[int, int]) -> Array:
-    cells = rows.astype(np.int64) * shape[1] + months
-    return np.bincount(cells, counts, shape[0] * shape[1]).reshape(shape)
-
-
-def summing(groups: Array) -> sparse.csr_array:
-    """The matrix that adds up rows by group."""
-    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
 
 
 def tally(seen: Observation, by: Sequence[str] = ()) -> Exposure:

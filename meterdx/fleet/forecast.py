@@ -8,7 +8,8 @@ import polars as pl
 from scipy import stats
 
 from meterdx.errors import InputError
-from meterdx.fleet.exposure import YEAR, Exposure, number, summing
+from meterdx.fleet.exposure import YEAR, Exposure
+from meterdx.fleet.grouping import number, summing
 from meterdx.fleet.hazard import Hazard
 from meterdx.fleet.levels import Levels, levels_ahead
 from meterdx.fleet.model import FleetModel
@@ -160,7 +161,7 @@ class Forecast:
         service, doubt = self._service(pairs)
         level = np.hypot(self._level.variation[pairs.family], doubt)
         cells, groups = summing(pairs.cell), summing(pairs.cell_group)
-        means, of_families, of_fleet, variances = [], 0.0, 0.0, []
+        means, variances, of_fleet, of_families = [], [], [], 0.0
         for cause, hazard in enumerate(model.hazards):
             expected = service * self._failing(cause, pairs)
             mean = groups @ (cells @ expected) @ windows
@@ -172,10 +173,13 @@ class Forecast:
             mix = cells @ (expected * self._mix.variation[cause][pairs.family]) @ windows
             means.append(mean)
             variances.append(groups @ (own**2 + mix**2) + shared**2)
-            of_families, of_fleet = of_families + own, of_fleet + shared
+            of_fleet.append(shared)
+            of_families = of_families + own
         if FAULT_TYPE not in by:
             mean = np.sum(means, axis=0)
-            return mean[None], (mean + groups @ of_families**2 + of_fleet**2)[None]
+            # A storm raises every cause, but their age curves err apart: halfway between the two.
+            common = (np.sum(of_fleet, axis=0) ** 2 + np.square(of_fleet).sum(axis=0)) / 2
+            return mean[None], (mean + groups @ of_families**2 + common)[None]
         counts = model.seen.shares.sum(axis=0)
         share = (counts / np.bincount(model.cause, counts)[model.cause])[:, None, None]
         mean = np.array(means)[model.cause] * share

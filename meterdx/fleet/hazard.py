@@ -12,19 +12,23 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse, stats
+from scipy import linalg, stats
 from scipy.special import xlogy
 
-from meterdx.fleet.exposure import Events, Exposure, summing, table
+from meterdx.fleet.exposure import Events, Exposure
+from meterdx.fleet.grouping import summing, table
 from meterdx.fleet.spread import Spread
+from meterdx.fleet.sums import Sums
 from meterdx.fleet.terms import Terms
 from meterdx.scoring.probability import Array
 
-ROUNDS, STEPS = 4, 4
+# Newton's steps in each round. Between rounds, the places' ratios and the families' weights change.
+ROUNDS = (5, 3, 2, 2)
 # The most that one step may change any log hazard.
 MAX_STEP = 1.5
 # Even a planned replacement takes a few days.
 MAX_RATE = 100.0
+MAX_VARIANCE = 100.0
 HALF_YEAR = 6
 
 
@@ -57,7 +61,9 @@ class Hazard:
         covariance, usual = self.covariance[start:, start:], design.mean(axis=0)
         # What all families share is the level's uncertainty, and tells none from another.
         own = design.multiply(design @ covariance).sum(axis=1)
-        return design @ effects, own - 2 * design @ (covariance @ usual) + usual @ covariance @ usual
+        return design @ effects, own - 2 * design @ (
+            covariance @ usual
+        ) + usual @ covariance @ usual
 
     def uncertainty(self, expected: Array, windows: Array) -> Array:
         """The standard error that the shared terms give the fleet's log total in each window.
@@ -80,37 +86,38 @@ class Hazard:
         return np.asarray(np.sqrt(np.maximum((slopes * (self.covariance @ slopes)).sum(axis=0), 0)))
 
 
-def fit(exposure: Exposure, terms: Terms, events: Events) -> Hazard:
+def fit(exposure: Exposure, terms: Terms, sums: Sums, events: Events) -> Hazard:
     family, months = exposure.family, np.arange(exposure.months)
     shape = (len(family), exposure.months)
     observed = table(exposure.line[events.cohort], events.month, events.count, shape)
-    sums = _Sums(exposure, terms)
     places = {
         name: (np.ones(c.max() + 1), np.zeros(c.max() + 1)) for name, c in terms.places.items()
     }
     spreads = dict.fromkeys(places, Spread())
-    years = exposure.by_line(np.ones(len(exposure.line)))
+    # A meter that fails on its first day, or after its removal, would have an endless rate.
+    least = 2 * observed / MAX_RATE
+    years = np.maximum(exposure.by_line(np.ones(len(exposure.line))), least)
     coefficients, variances = np.zeros(len(terms.kinds)), terms.priors**2
     coefficients[0] = np.log((observed.sum() + 0.5) / (years.sum() + 1e-3))
-    spread, trust = Spread(), np.ones((len(family), 1))
+    spread, trust, served = Spread(), np.ones((len(family), 1)), sums.served(years)
 
-    for remaining in reversed(range(ROUNDS)):
+    for number, steps in enumerate(ROUNDS, start=1):
         counts = observed * trust
         totals, seen = np.bincount(family, counts.sum(axis=1)), sums.by_term(counts)
-        for _ in range(STEPS):
+        for _ in range(steps):
             expected = years * trust * _rates(exposure, terms, coefficients, months)
             due = np.bincount(family, expected.sum(axis=1))
             spread = spread.refit(totals, due)
             own, doubt = spread.ratios(totals, due)
             expected *= own[family, None]
-            information, anchors = sums.information(expected, doubt)
+            fitted, information, anchors = sums.information(expected, doubt)
             precision = 1 / variances[terms.kinds]
             factor = linalg.cho_factor(information + np.diag(precision))
             covariance = linalg.cho_solve(factor, np.eye(len(precision)))
-            step = covariance @ (seen - sums.by_term(expected) - precision * coefficients)
-            coefficients = coefficients + step / max(1, sums.reach(step, years) / MAX_STEP)
+            step = covariance @ (seen - fitted - precision * coefficients)
+            coefficients = coefficients + step / max(1, sums.reach(step, served) / MAX_STEP)
             variances = _learn_variances(terms, coefficients, 1 - np.diag(covariance) * precision)
-        if not remaining:
+        if number == len(ROUNDS):
             break
         rates = _rates(exposure, terms, coefficients, months)
         due = np.bincount(family, (years * rates).sum(axis=1))
@@ -124,7 +131,7 @@ def fit(exposure: Exposure, terms: Terms, events: Events) -> Hazard:
             ratios, doubt = spreads[name].ratios(totals, due)
             places[name] = (ratios, doubt)
         if places:
-            years = exposure.by_line(_place_ratios(exposure, terms, places))
+            years = np.maximum(exposure.by_line(_place_ratios(exposure, terms, places)), least)
 
     due = np.bincount(family, (years * _rates(exposure, terms, coefficients, months)).sum(axis=1))
     own, _ = spread.ratios(sums.families @ observed.sum(axis=1), due)
@@ -158,7 +165,7 @@ def _learn_variances(terms: Terms, coefficients: Array, freedom: Array) -> Array
     """The prior counts as one coefficient more, so that a short history cannot set it to zero."""
     squares = np.bincount(terms.kinds, coefficients**2, len(terms.priors)) + terms.priors**2
     learned = squares / (np.bincount(terms.kinds, freedom, len(terms.priors)) + 1)
-    return np.where(terms.learned, learned, terms.priors**2)
+    return np.where(terms.learned, np.minimum(learned, MAX_VARIANCE), terms.priors**2)
 
 
 def _trust(observed: Array, expected: Array) -> Array:
@@ -170,60 +177,3 @@ def _trust(observed: Array, expected: Array) -> Array:
     deviance = 2 * ((xlogy(observed, ratio) - observed + expected) * served).sum(axis=1)
     chance = stats.chi2.isf(0.01, np.arange(1, len(starts) + 1))
     return np.asarray(1 / np.maximum(deviance / chance[np.maximum(served.sum(axis=1) - 1, 0)], 1))
-
-
-class _Sums:
-    """Sums over a table of lines and months, in place of a design matrix too large to hold."""
-
-    def __init__(self, exposure: Exposure, terms: Terms) -> None:
-        self._terms, self._months = terms, exposure.months
-        self._family = exposure.family
-        self.families = summing(exposure.family)
-        self._ages = exposure.ages(np.arange(self._months)).astype(np.int32)
-        self._cells = (self._ages.astype(np.int64) * self._months + np.arange(self._months)).ravel()
-        self._starts = self.families.indptr.astype(np.int32) * self._months
-        ages, ahead = terms.age.shape[1], len(terms.time)
-        future = np.arange(ages + self._months, ages + ahead)
-        self._widening = np.delete(terms.widening, future, axis=0)
-
-    def _by_age_and_month(self, counts: Array) -> Array:
-        size = len(self._terms.age) * self._months
-        return np.bincount(self._cells, counts.ravel(), size).reshape(-1, self._months)
-
-    def by_term(self, counts: Array) -> Array:
-        cells, terms = self._by_age_and_month(counts), self._terms
-        by_design = terms.design.T @ (self.families @ counts.sum(axis=1))
-        sums = np.concatenate([cells.sum(axis=1) @ terms.age, cells.sum(axis=0), by_design])
-        return np.asarray(sums @ self._widening)
-
-    def information(self, expected: Array, doubt: Array) -> tuple[Array, Array]:
-        """Fisher's information on the coefficients, less what the families' ratios absorb.
-
-        `doubt` is the variance of each family's log ratio.
-        """
-        age, design = self._terms.age, self._terms.design
-        cells, by_month = self._by_age_and_month(expected), self.families @ expected
-        totals = by_month.sum(axis=1)
-        by_age = sparse.csr_array(
-            (expected.ravel(), self._ages.ravel(), self._starts), (len(totals), len(age))
-        )
-        sums = np.hstack([by_age @ age, by_month])
-        doubt = np.minimum(doubt, 1 / (totals + 0.3))
-        anchors = sums * doubt[:, None]
-        crossed = age.T @ cells
-        shared = np.block(
-            [[(age.T * cells.sum(axis=1)) @ age, crossed], [crossed.T, np.diag(cells.sum(axis=0))]]
-        )
-        left = design.multiply((1 - totals * doubt)[:, None]).T.tocsr()
-        mixed, own = left @ sums, (left @ design.multiply(totals[:, None])).toarray()
-        whole = np.block([[shared - sums.T @ anchors, mixed.T], [mixed, own]])
-        anchors = np.column_stack([anchors, totals * doubt]).astype(np.float32)
-        return self._widening.T @ whole @ self._widening, anchors
-
-    def reach(self, step: Array, years: Array) -> float:
-        """The most that a step changes the log hazard of any meter on record."""
-        age, time, design = self._terms.split(step)
-        served = self._by_age_and_month(years) > 0
-        change = (self._terms.age @ age)[:, None] + self._terms.time[: self._months] @ time
-        by_design = np.abs(self._terms.design @ design).max()
-        return float(np.abs(change[served]).max(initial=0) + by_design)

@@ -6,7 +6,8 @@ the records begin for it, until its first failure, its removal, or the records' 
 
 import numpy as np
 
-from meterdx.fleet.exposure import YEAR, summing
+from meterdx.fleet.exposure import YEAR
+from meterdx.fleet.grouping import summing
 from meterdx.fleet.observation import Observation, days
 from meterdx.fleet.results import LifeCurves
 from meterdx.register.matching import ROW

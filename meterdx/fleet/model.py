@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from meterdx.fleet.exposure import Exposure, summing, table, tally
+from meterdx.fleet.exposure import Exposure, tally
+from meterdx.fleet.grouping import summing, table
 from meterdx.fleet.hazard import Hazard, fit
 from meterdx.fleet.observation import Observation
+from meterdx.fleet.sums import Sums
 from meterdx.fleet.terms import Terms, terms_of
 from meterdx.scoring.probability import Array
 
@@ -23,6 +25,7 @@ class FleetModel:
     seen: Observation
     exposure: Exposure
     terms: Terms
+    sums: Sums
     hazards: tuple[Hazard, ...]
     # Each fault type's position in `hazards`.
     cause: Array
@@ -33,7 +36,7 @@ class FleetModel:
         if not len(self.exposure.removals.count):
             return None
         with threadpool_limits(1, "blas"):
-            return fit(self.exposure, self.terms, self.exposure.removals)
+            return fit(self.exposure, self.terms, self.sums, self.exposure.removals)
 
     def cause_name(self, cause: int) -> str | None:
         """None for several rare types together."""
@@ -76,6 +79,7 @@ class FleetModel:
 def fit_fleet(seen: Observation, by: Sequence[str] = ()) -> FleetModel:
     exposure = tally(seen, by)
     terms = terms_of(exposure)
+    sums = Sums(exposure, terms)
     counts = seen.shares.sum(axis=0)
     ranks = np.argsort(np.argsort(-counts, kind="stable"))
     cause = np.minimum(ranks, min((counts >= MIN_FAILURES).sum(), MAX_CAUSES - 1))
@@ -83,7 +87,7 @@ def fit_fleet(seen: Observation, by: Sequence[str] = ()) -> FleetModel:
     # The matrices are small, and idle threads would spin against each other.
     with threadpool_limits(1, "blas"):
         hazards = tuple(
-            fit(exposure, terms, exposure.failures(shares[:, [each]].toarray()[:, 0]))
+            fit(exposure, terms, sums, exposure.failures(shares[:, [each]].toarray()[:, 0]))
             for each in range(shares.shape[1])
         )
-    return FleetModel(seen, exposure, terms, hazards, cause)
+    return FleetModel(seen, exposure, terms, sums, hazards, cause)

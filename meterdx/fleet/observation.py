@@ -53,6 +53,8 @@ class Observation:
     first: int
     last: int
     gaps: list[Gap]
+    # Faults dated before `first`, which are left out.
+    strays: int
     spells: pl.DataFrame
     faults: pl.DataFrame
     attributes: tuple[str, ...]
@@ -171,6 +173,7 @@ def observe(
     first, last = recorded_days(days(faults[FAULT_DATE]), _spans(spells), (as_of - EPOCH).days)
     if start := settings.fleet.records_start:
         first = (start - EPOCH).days
+    strays = int((faults[FAULT_DATE] < day(first)).sum())
     faults = faults.filter(pl.col(FAULT_DATE) >= day(first))
     if faults.is_empty() or not spells[METERS].max():
         raise InputError(
@@ -187,6 +190,7 @@ def observe(
         first=first,
         last=last,
         gaps=gaps(days(faults[FAULT_DATE])),
+        strays=strays,
         spells=spells,
         faults=faults.filter(failed),
         attributes=known.attributes,

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from meterdx.delays.delays import Delays
 from meterdx.diagnosis.predictor import Predictor
+from meterdx.fleet.grouping import number, summing
 from meterdx.register.matching import FAMILY_COLUMNS
 from meterdx.runs.releases import Releases
 from meterdx.schema import FAULT_DATE, FAULT_TYPE
@@ -76,19 +77,13 @@ def _from_the_mix(faults: pl.DataFrame, confirmed: sparse.csr_array, pending: Ar
 
     A laboratory confirms some types more slowly, so those are commoner among open faults.
     """
-    keys = pl.struct(pl.lit(0), *(name for name in FAMILY_COLUMNS if name in faults))
-    family = faults.select(keys.hash().rank("dense") - 1).to_series().to_numpy()
+    family, _ = number(faults, [name for name in FAMILY_COLUMNS if name in faults])
     dated = faults[FAULT_DATE].to_physical().to_numpy()
     month = (dated.max() - dated) // MONTH
 
-    def tally(groups: Array, rows: Array) -> Array:
-        member = sparse.csr_array((rows.astype(float), (groups, np.arange(len(groups)))))
-        return np.asarray((member @ confirmed).toarray())
-
-    everyone = np.ones(len(month), bool)
-    by_month, totals = tally(month, everyone), np.bincount(month)
+    by_month, totals = (summing(month) @ confirmed).toarray(), np.bincount(month)
     settled = (by_month.sum(axis=1) >= 0.9 * totals)[month]
-    own = tally(family, settled if settled.mean() > 0.5 else everyone)
+    own = (summing(family).multiply(settled | (settled.mean() <= 0.5)) @ confirmed).toarray()
     mix = (own.sum(axis=0) + 0.5) / (own.sum(axis=0) + 0.5).sum()
     own = (own + BORROWED * mix) / (own.sum(axis=1, keepdims=True) + BORROWED)
     due = totals[:, None] * mix

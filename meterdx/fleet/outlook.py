@@ -39,6 +39,8 @@ def notes_on(known: Records, seen: Observation) -> list[Notice]:
         ),
         notice("records_span", first=str(day(seen.first)), last=str(day(seen.last))),
     ]
+    if seen.strays:
+        notes.append(notice("faults_before_records", faults=seen.strays))
     if match.unmatched:
         notes.append(notice("faults_unmatched", faults=match.unmatched))
     return notes + [

@@ -7,7 +7,7 @@ import polars as pl
 from scipy import stats
 
 from meterdx.fleet.alerts import PLACE, Raised
-from meterdx.fleet.exposure import number
+from meterdx.fleet.grouping import number
 from meterdx.fleet.model import FleetModel
 from meterdx.fleet.spread import centred
 from meterdx.register.concerned import COMMISSIONED

@@ -21,7 +21,9 @@ class RateAlert:
     since: date
     until: date
     active: bool
+    # Of one fault type, only confirmed faults count. `still_open` may yet join them.
     failures: int
+    still_open: int
     expected: float
     excess: int
     probability: float
@@ -34,10 +36,6 @@ class RateAlert:
     @property
     def name(self) -> str:
         return " / ".join(filter(None, self.family.values()))
-
-    @property
-    def ratio(self) -> float:
-        return self.failures / max(self.expected, 0.1)
 
 
 @dataclass(frozen=True)

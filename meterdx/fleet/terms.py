@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import linalg, sparse
 
-from meterdx.fleet.exposure import YEAR, Exposure, number
+from meterdx.fleet.exposure import YEAR, Exposure
+from meterdx.fleet.grouping import number
 from meterdx.register.concerned import COMMISSIONED
 from meterdx.scoring.probability import Array
 
@@ -117,9 +118,11 @@ def _attributes(exposure: Exposure) -> tuple[dict[str, sparse.csr_array], dict[s
         usual = pairs.sort("family", "len", "code").unique("family", keep="last").sort("family")
         if usual["len"].sum() < NESTED * len(codes):
             places[name] = codes
-        elif len(values) <= min(MAX_DESIGN_VALUES, usual.height - 1):
-            cells = (usual["family"].to_numpy(), usual["code"].to_numpy())
-            designs[name] = sparse.csr_array(
-                (np.ones(usual.height), cells), (usual.height, len(values))
-            )
+            continue
+        # A value of only one family would explain that family's defect away.
+        sharing = usual.filter(pl.len().over("code") > 1, pl.len().over("code") < usual.height)
+        if 0 < sharing["code"].n_unique() <= MAX_DESIGN_VALUES:
+            cells = (sharing["family"].to_numpy(), sharing["code"].rank("dense").to_numpy() - 1)
+            shape = (usual.height, sharing["code"].n_unique())
+            designs[name] = sparse.csr_array((np.ones(sharing.height), cells), shape)
     return designs, places

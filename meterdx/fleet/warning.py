@@ -18,13 +18,14 @@ from meterdx.register.concerned import COMMISSIONED
 from meterdx.scoring.probability import Array
 
 # An alert is at least this probable, and at most this share of all alerts is expected to be false.
-CONFIDENCE, FALSE_SHARE = 0.7, 0.08
+CONFIDENCE, FALSE_SHARE = 0.65, 0.09
 MULTIPLES = {2: 0.1, 3: 0.5, 5: 0.25, 10: 0.12, 30: 0.03}
 # Beforehand, a defect is taken to be there from the start, to set in later, or to be over.
 ALWAYS, LATER, OVER = 0.6, 0.3, 0.1
 ALL_CAUSES = 0.7
-# The worst batch of an excellent manufacturer is no case while it does as well as the fleet.
-BEST_DESIGN = 0.5
+# What manufacturer and design may explain. Beyond it, the worst batch of an excellent manufacturer
+# would be reported, and none of a dreadful one's.
+DESIGN = (0.5, 3)
 # However wide a fleet's spread, a group at thrice the usual rate is worth a look.
 VARIATION = (0.1, 0.35)
 MIN_FAILURES, MIN_RATIO = 5, 1.5
@@ -41,7 +42,6 @@ class Episode:
     cause: int | None
     first_month: int
     last_month: int
-    observed: float
     expected: float
     probability: float
     active: bool
@@ -62,13 +62,16 @@ class _Channel:
 def watch(
     model: FleetModel, by: Sequence[str], groups: Array, ignored: Array | None = None
 ) -> list[Episode]:
-    """`groups` is each cohort's group by those attributes. Cohorts in `ignored` play no part."""
+    """`groups` is each cohort's group by those attributes.
+
+    Cohorts in `ignored` play no part in the test, though an episode's counts include them.
+    """
     count = groups.max() + 1
     named = np.zeros(count, bool)
     named[groups[model.exposure.cohorts[by[-1]].is_not_null().to_numpy()]] = True
-    if ignored is not None:
-        groups = np.where(ignored, count, groups)
-    channels = _channels(model, by, groups, count)
+    channels = whole = _channels(model, by, groups, count)
+    if ignored is not None and ignored.any():
+        channels = _channels(model, by, np.where(ignored, count, groups), count)
     months = model.exposure.months
     coarse = _stretches(months, np.unique(np.linspace(0, months, POINTS + 1).round().astype(int)))
     tested = np.flatnonzero(named & (channels[0].observed[:, -1] >= MIN_FAILURES))
@@ -81,7 +84,7 @@ def watch(
     fine = _stretches(months, np.arange(months + 1))
     in_service = np.bincount(groups, model.exposure.in_service)
     return [
-        _describe(channels, int(group), fine, float(chance), in_service[group] > 0)
+        _describe(channels, whole, int(group), fine, float(chance), in_service[group] > 0)
         for group, chance in zip(tested, chances, strict=True)
         if chance >= least
     ]
@@ -101,7 +104,7 @@ def _channels(model: FleetModel, by: Sequence[str], groups: Array, count: int) -
         expected[present] = model.expected(hazard, groups, () if batches else by, own=own)
         if batches:
             effects, doubt[cause] = (each[family] for each in hazard.design_effects())
-            expected[cause] *= np.maximum(BEST_DESIGN / np.exp(effects), 1)[:, None]
+            expected[cause] *= (np.clip(np.exp(effects), *DESIGN) / np.exp(effects))[:, None]
     observed, expected, doubt = observed[:, :count], expected[:, :count], doubt[:, :count]
     parts = expected.sum(axis=2) / np.maximum(expected.sum(axis=(0, 2)), 1e-12)
     together = observed.sum(axis=0), expected.sum(axis=0), (parts**2 * doubt).sum(axis=0)
@@ -120,7 +123,9 @@ def _channel(
     centre, spread = centred(observed.sum(axis=1), expected.sum(axis=1))
     variation = np.clip(np.sqrt(1 / spread.shape + doubt), *VARIATION)
     seen, due = (np.pad(each.cumsum(axis=1), ((0, 0), (1, 0))) for each in (observed, expected))
-    return _Channel(cause, prior, seen, centre * due, variation**-2, _dispersion(observed, expected))
+    return _Channel(
+        cause, prior, seen, centre * due, variation**-2, _dispersion(observed, expected)
+    )
 
 
 def _dispersion(observed: Array, expected: Array) -> float:
@@ -184,6 +189,7 @@ def _threshold(chances: Array) -> float:
 
 def _describe(
     channels: list[_Channel],
+    whole: list[_Channel],
     group: int,
     stretches: tuple[Array, Array, Array],
     probability: float,
@@ -191,16 +197,11 @@ def _describe(
 ) -> Episode:
     weights = np.array([_weigh(each, np.array([group]), stretches)[0] for each in channels])
     best = int(logsumexp(weights, axis=1).argmax())
-    channel, weights = channels[best], np.exp(weights[best] - weights[best].max())
+    channel, weights = whole[best], np.exp(weights[best] - weights[best].max())
     starts, stops, _ = stretches
     running = stops == stops.max()
     active = bool(weights[running].sum() >= weights[~running].sum())
     at = int((weights * (running == active)).argmax())
-    observed, expected = (
-        float(each[group, stops[at]] - each[group, starts[at]])
-        for each in (channel.observed, channel.expected)
-    )
+    expected = float(channel.expected[group, stops[at]] - channel.expected[group, starts[at]])
     first, last = int(starts[at]), int(stops[at]) - 1
-    return Episode(
-        group, channel.cause, first, last, observed, expected, probability, active and in_service
-    )
+    return Episode(group, channel.cause, first, last, expected, probability, active and in_service)

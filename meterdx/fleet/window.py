@@ -13,6 +13,7 @@ DUE_BEFORE, DUE_AFTER = 4, 30
 STRAYS = 0.02
 NEGLIGIBLE = 1e-3
 YEAR = 365
+LONGEST = 30 * YEAR
 # Holidays are silent too, and so is most of each month if faults are dated by the month.
 SHORTEST_GAP = 32
 NEARLY_SILENT = 0.15
@@ -49,7 +50,7 @@ def recorded_days(faults: Array, spans: tuple[Array, Array, Array], as_of: int) 
         count = np.searchsorted(faults, stop) - np.searchsorted(faults, start)
         return np.asarray(count / np.maximum(served[stop] - served[start], 1))
 
-    starts = np.unique(faults[: int(STRAYS * len(faults)) + 2])
+    starts = np.unique(faults[: int(STRAYS * len(faults)) + 1])
     earlier = np.searchsorted(faults, starts)
     due = rate(starts, starts + YEAR) * served[starts]
     # The log likelihood ratio of a step in the rate on each of these days.
@@ -61,7 +62,8 @@ def recorded_days(faults: Array, spans: tuple[Array, Array, Array], as_of: int) 
     step[~abrupt | ((earlier > 0) & (step < DUE_AFTER))] = 0
     first = starts[step.argmax()] if step.max() > DUE_BEFORE else 0
     # One meter dated 1950 by mistake must not add decades of empty months.
-    first = max(first, np.searchsorted(served, NEGLIGIBLE * served[-1]) - YEAR)
+    thin = np.searchsorted(served, NEGLIGIBLE * served[-1]) - YEAR
+    first = max(first, min(thin, faults[np.searchsorted(faults, faults[-1] - LONGEST)]))
 
     newest = faults[-1] + 1
     silent = rate(np.maximum(newest - YEAR, first), newest) * (served[end] - served[newest])

@@ -154,7 +154,8 @@ def register_for(simulation: Simulation, seed: int = 0) -> pl.DataFrame:
     """The failed meters of a simulated export, and the rest of their batches.
 
     That export fixes each batch's failures, so a defective batch gets its higher rate by being
-    smaller. Meters are replaced at the end of the simulator's service life.
+    smaller. One batch in eighty fails thrice as often in the usual mix, which no share would show.
+    Meters are replaced at the end of the simulator's service life.
     """
     rng = np.random.default_rng(seed)
     of_batch = ["manufacturer", "batch", *DESIGN]
@@ -170,8 +171,11 @@ def register_for(simulation: Simulation, seed: int = 0) -> pl.DataFrame:
     )
     batches = failed.group_by(of_batch).agg(pl.min(schema.OPERATION_DATE), failures=pl.len())
     batches = batches.drop_nulls(schema.OPERATION_DATE).sort("batch")
-    defective = batches["batch"].is_in(simulation.defects["name"].implode()).to_numpy()
-    size = METERS_PER_FAULT * failed.height / batches.height * np.where(defective, 1 / 3, 1)
+    own = simulation.export.select("batch", simulation.truth[schema.FAULT_TYPE])
+    defects = own.join(simulation.defects.rename({"name": "batch"}), on=own.columns)["batch"]
+    caused = batches["batch"].replace_strict(dict(defects.value_counts().rows()), default=0)
+    size = (1 - caused / batches["failures"]).to_numpy() * METERS_PER_FAULT * failed.height
+    size = size / batches.height / np.where(np.arange(batches.height) % 80 == 40, 3, 1)
     survivors = np.maximum(size - batches["failures"].to_numpy(), 0).astype(int)
     rest = batches.drop("failures")[np.repeat(np.arange(batches.height), survivors)]
     started = rest[schema.OPERATION_DATE].to_physical().to_numpy() + rng.integers(

@@ -25,6 +25,10 @@ SENTENCES: dict[str, str | tuple[str, str]] = {
         "Faults that match no meter or batch of the register, and are in no rate: {faults:,}."
     ),
     "records_span": N_("Service and failures are counted from {first} to {last}."),
+    "faults_before_records": N_(
+        "Earlier faults, which are in no rate: {faults:,}. To count from another day, set "
+        "`fleet.records_start`."
+    ),
     "records_gap": N_(
         "Almost no fault was recorded from {first} to {last}. Ratios, alerts and forecasts take "
         "that for a gap in the records."

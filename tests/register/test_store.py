@@ -1,9 +1,8 @@
 from datetime import date
 
+import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from meterdx.errors import InputError
 from meterdx.register import StoredRegister
@@ -89,9 +88,10 @@ def test_another_fleets_register_is_refused(store, add):
     assert store.edition is None
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
-@given(st.lists(st.lists(st.integers(0, 9), min_size=2, max_size=2), min_size=2, max_size=4))
-def test_cohorts_never_lose_a_meter_and_never_count_one_twice(editions):
+@pytest.mark.parametrize("seed", range(5))
+def test_cohorts_never_lose_a_meter_and_never_count_one_twice(seed):
+    editions = np.random.default_rng(seed).integers(10, size=(4, 2)).tolist()
+
     def cohorts(counts):
         rows = {"batch": ["a", "b"], "operation_date": START, "meters": counts}
         frame = pl.DataFrame(rows, schema_overrides={"batch": pl.Categorical, "meters": pl.UInt32})

@@ -49,6 +49,7 @@ def test_tickets_with_only_an_asset_number_and_a_register_give_a_whole_run(tmp_p
     states = dict(meters["state"].value_counts().rows())
     assert states == {"failed": alert.failures, "in service": alert.in_service}
     assert (meters["within_warranty"] == "true").sum() == alert.within_warranty
+    assert alert.fault_type is None
     assert "fails_too_often" in [each.code for each in attention(run)]
     report = (workspace.latest / "report.html").read_text(encoding="utf-8")
     assert f'href="{alert.file}"' in report

@@ -45,8 +45,14 @@ def regress(
     classes: int,
     out_of_time: Callable[[], bool] = lambda: False,
     offset: Array | None = None,
+    *,
+    tolerance: float = 1e-5,
+    near: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The weights (columns, types) and the bias. `ridge` is (columns, 1) or (columns, types)."""
+    """The weights (columns, types) and the bias. `ridge` is (columns, 1) or (columns, types).
+
+    The search starts from the weights `near`, if given.
+    """
     mix = shares(types, classes, weight)
     bias = starting_bias(types, weight, classes, offset)
     start = bias if offset is None else bias + offset
@@ -74,10 +80,10 @@ def regress(
     with threadpool_limits(1, "blas"):
         best = optimize.minimize(
             loss,
-            np.zeros(scale.size),
+            np.zeros(scale.size) if near is None else (near / scale).ravel(),
             jac=True,
             method="L-BFGS-B",
             callback=watch_the_clock,
-            options={"maxiter": MAX_ITERATIONS, "ftol": 1e-5},
+            options={"maxiter": MAX_ITERATIONS, "ftol": tolerance},
         )
     return unpack(best.x), bias

@@ -22,14 +22,16 @@ else:
     lightgbm = import_without("lightgbm", ["sklearn", "pandas"])
 
 # Bounds the time of a diagnosis whatever the number of fault types.
-MAX_TREES = 1400
+MAX_TREES = 1000
+# In rows. Deeper trees were no better in backtests, and each level slows every diagnosis.
+DEEPER_FROM = 30_000
 RATE = 0.15
 # A few validation rows, or a mix that has moved, can favour the very first rounds. Calibration
 # mends too many rounds, and nothing mends too few.
 MIN_ROUNDS = 30
 PATIENCE = 12
 # In log loss. Rounds that gain less only slow every diagnosis.
-MIN_GAIN = 0.0005
+MIN_GAIN = 0.001
 # A refit has about half as many rows again, which support more rounds.
 REFIT_ROUNDS = 1.2
 
@@ -37,17 +39,17 @@ REFIT_ROUNDS = 1.2
 def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
     rows = len(request.train.y)
-    leaves = int(request.chosen.get("leaves", np.clip(np.sqrt(rows) / 7, 10, 40)))
+    depth = int(request.chosen.get("depth", 4 if rows < DEEPER_FROM else 5))
     parameters = {
         "objective": "multiclass",
         "num_class": request.classes,
         "learning_rate": RATE,
-        "num_leaves": leaves,
-        "max_depth": 8,
+        "num_leaves": 2**depth,
+        "max_depth": depth,
         "path_smooth": 10,
-        "min_data_in_leaf": min(15, max(rows // 50, 2)),
-        "lambda_l2": 10,
-        "feature_fraction": 0.4,
+        "min_data_in_leaf": int(np.clip(rows // 300, 5, 15)),
+        "lambda_l2": float(np.clip(rows / 1500, 3, 10)),
+        "feature_fraction": 0.55,
         "extra_trees": True,
         "max_bin": 63,
         "use_missing": False,
@@ -90,7 +92,7 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
     seconds = time.perf_counter() - started
     _store(Forest.read(booster.model_to_string(), request.classes), bias, request, folder)
     curves = {"validation_loss": losses} if losses else {}
-    return Fitted(seconds, {"rounds": booster.best_iteration, "leaves": leaves}, curves, notes)
+    return Fitted(seconds, {"rounds": booster.best_iteration, "depth": depth}, curves, notes)
 
 
 def _enough(losses: list[float]) -> int:

@@ -72,9 +72,12 @@ def test_features_that_never_vary_give_the_shares_and_no_contribution(model, tmp
     assert np.abs(StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x)).max() < 1e-6
 
 
-def test_a_refit_on_more_rows_grows_the_trees_that_its_rounds_were_chosen_for(tmp_path):
+def test_a_refit_on_more_rows_grows_the_trees_that_its_rounds_were_chosen_for(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(trees, "DEEPER_FROM", 1000)
     chosen = trees.fit(request_for(examples(), 3), tmp_path).chosen
-    refit = request_for(examples(8000), 3, validation=None, chosen=chosen | {"rounds": 5})
+    refit = request_for(examples(1400), 3, validation=None, chosen=chosen | {"rounds": 5})
     assert trees.fit(refit, tmp_path).chosen == chosen | {"rounds": 6}
 
 
@@ -82,3 +85,15 @@ def test_misleading_validation_rows_do_not_stop_the_trees_at_once(tmp_path):
     train = examples()
     request = request_for(train, 3, validation=replace(train, y=2 - train.y))
     assert trees.fit(request, tmp_path).chosen["rounds"] == trees.MIN_ROUNDS
+
+
+def test_the_ridge_gives_way_where_numbers_tell_and_a_refit_keeps_it(tmp_path):
+    clear = examples(300)
+    noise = replace(clear, y=np.random.default_rng(1).permutation(clear.y))
+    chosen = linear.fit(request_for(clear, 3), tmp_path).chosen
+    assert chosen["number_ridge"] < linear.RIDGES["number_ridge"] / 10
+    misled = linear.fit(request_for(clear, 3, validation=noise), tmp_path).chosen
+    assert misled == linear.RIDGES
+    refit = request_for(noise, 3, validation=None)
+    assert linear.fit(replace(refit, chosen=chosen), tmp_path).chosen == chosen
+    assert linear.fit(refit, tmp_path).chosen == linear.RIDGES

@@ -131,7 +131,7 @@ def _folded(point: int) -> int:
 
 def _within(lengths: Array) -> Array:
     """0, 1, 2, ... up to each length in turn."""
-    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.asarray(np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths))
 
 
 def _hashes(letters: Array, lengths: Array) -> Array:

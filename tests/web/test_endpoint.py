@@ -1,5 +1,6 @@
 import asyncio
 import json
+import socket
 
 import httpx
 import polars as pl
@@ -9,7 +10,7 @@ from typer.testing import CliRunner
 import meterdx
 from meterdx.diagnosis.track_record import score
 from meterdx.releasing.by_hand import rollback
-from meterdx.web import create_app
+from meterdx.web import create_app, limits
 from meterdx.web.endpoint import LIMITS
 from meterdx.workspace import Workspace
 from meterdx_cli.main import app as command
@@ -113,6 +114,13 @@ def test_a_request_beyond_the_last_place_is_told_to_come_back(app):
     refused, later = asyncio.run(crowd())
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
     assert later.status_code == 200
+
+
+def test_a_sender_that_goes_quiet_is_turned_away(client, monkeypatch):
+    monkeypatch.setattr(limits, "SILENT_SECONDS", 0.01)
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as sender:
+        sender.sendall(b"POST /meterdx/diagnose HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n[")
+        assert sender.makefile().readline().split()[1] == "408"
 
 
 def test_the_openapi_document_describes_todays_champion(client):

@@ -17,7 +17,8 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-@pytest.mark.parametrize("language", ["en", pytest.param("zh", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("language", WIDTHS)
 def test_a_dispatcher_searches_uploads_and_tries_the_endpoint(
     browser, client, config, tmp_path, language
 ):

@@ -1,7 +1,9 @@
 import re
+from dataclasses import replace
 
 import pytest
 
+from meterdx.web import upload
 from tests.web.rig import MARKUP, tickets
 
 
@@ -71,9 +73,25 @@ def test_users_text_stays_text(client):
     assert MARKUP not in page
 
 
+def test_an_upload_comes_back_as_its_work_list(client):
+    files = {"file": ("a.csv", tickets(3).write_csv().encode("utf-16"))}
+    response = client.post("/upload", files=files, data={"format": "csv"})
+    assert re.findall(r"^\d+,(T\d),", response.text, re.MULTILINE) == ["T1", "T2", "T3"]
+
+
+@pytest.mark.long
 def test_an_upload_that_cannot_be_used_gets_the_form_and_the_cause(client):
     lacking = tickets(3).drop("manufacturer").write_csv()
     response = client.post("/upload", files={"file": (f"../../{MARKUP}.csv", lacking)})
     assert response.status_code == 422
     assert re.search(r"Cannot use _img.*no column for manufacturer(?s:.*)<form", response.text)
     assert client.post("/upload", data={"format": "csv"}).status_code == 422
+
+
+@pytest.mark.long
+def test_an_upload_of_too_many_rows_is_refused_and_nothing_is_kept(client, workspace, monkeypatch):
+    monkeypatch.setattr(upload, "LIMITS", replace(upload.LIMITS, tickets=2))
+    response = client.post("/upload", files={"file": ("a.csv", tickets(3).write_csv())})
+    assert response.status_code == 413
+    assert "The limit is 2 tickets" in response.text
+    assert not list(workspace.root.glob("diagnoses/new-*"))

@@ -3,9 +3,9 @@
 An attribute's weight is how far the log odds of the diagnosis would fall without its contribution.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, reduce
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,6 @@ from meterdx.scoring.probability import Array, log
 from meterdx.wording import column_title, notice, translations, words
 from meterdx.wording.catalogue import ENGLISH
 
-CHUNK = 16_384
 SHOWN = 3
 # In log odds. A third reason must weigh this much, and one this far below zero speaks against.
 NOTABLE = 0.02
@@ -41,51 +40,62 @@ class Reasons:
     phrases: dict[str, list[list[str]]]
 
 
+@dataclass(frozen=True)
+class Look:
+    """What the champion makes of some records, from one pass over them."""
+
+    probabilities: Array
+    # As `Encoder.new_values`.
+    new_values: dict[str, pl.Series]
+    # From each row's diagnosis, as a number among the predictor's fault types.
+    reasons: Callable[[Array], Reasons]
+
+
 class Explainer:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, self._encoder = predictor, predictor.encoder
-        self._members = [Contributions(predictor, name) for name in predictor.card.members]
+        self._members = {name: Contributions(predictor, name) for name in predictor.card.members}
         read = {*predictor.card.columns, schema.ASSET, schema.FAULT_DATE}
         self._known = [at for at, name in enumerate(self._encoder.attributes) if name in read]
         self.attributes = [self._encoder.attributes[at] for at in self._known]
 
+    def look(self, records: pl.DataFrame) -> Look:
+        """For one record up to some thousands: it holds all their contributions at once."""
+        encoded, blend = self._encoder.encode(records), self._predictor.card.blend
+        said = {name: member.of(encoded) for name, member in self._members.items()}
+        probabilities = blend.probabilities({name: own for name, (own, _) in said.items()})
+        added = reduce(np.add, (own for _, own in said.values()))
+
+        def reasons(diagnoses: Array) -> Reasons:
+            weights = _weights(added, probabilities, np.array(blend.floor), diagnoses)[
+                :, self._known
+            ]
+            return Reasons(self.attributes, weights, self._phrases(records, weights, diagnoses))
+
+        return Look(probabilities, self._encoder.new_values(records, encoded), reasons)
+
     def explain(self, records: pl.DataFrame, probabilities: Array, diagnoses: Array) -> Reasons:
-        """`probabilities` are the predictor's own, and `diagnoses` number its fault types."""
-
-        def part(start: int) -> Reasons:
-            rows = slice(start, start + CHUNK)
-            return self._explain(records[rows], probabilities[rows], diagnoses[rows])
-
-        if records.height <= CHUNK:
-            return part(0)
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            parts = list(pool.map(part, range(0, records.height, CHUNK)))
-        phrases = {
-            name: [own for each in parts for own in each.phrases[name]]
-            for name in self._encoder.texts
-        }
-        return Reasons(self.attributes, np.concatenate([p.weights for p in parts]), phrases)
+        return self.look(records).reasons(diagnoses)
 
     def importance(
         self, records: pl.DataFrame, headers: dict[str, str], language: str
     ) -> dict[str, float]:
         """Each attribute's mean weight, for or against, largest first. It quotes no text."""
-        probabilities = self._predictor.probabilities(records)
-        found = self.explain(records, probabilities, self._predictor.rule.diagnose(probabilities))
+        look = self.look(records)
+        found = look.reasons(self._predictor.rule.diagnose(look.probabilities))
         means = zip(np.abs(found.weights).mean(axis=0).tolist(), self.attributes, strict=True)
         return {label(name, headers, language): mean for mean, name in sorted(means, reverse=True)}
 
-    def _explain(self, records: pl.DataFrame, probabilities: Array, diagnoses: Array) -> Reasons:
-        encoded = self._encoder.encode(records)
-        added = np.sum([member.of(encoded) for member in self._members], axis=0)[:, self._known]
-        floor = np.array(self._predictor.card.blend.floor)
-        weights, phrases = _weights(added, probabilities, floor, diagnoses), {}
+    def _phrases(
+        self, records: pl.DataFrame, weights: Array, diagnoses: Array
+    ) -> dict[str, list[list[str]]]:
+        phrases = {}
         if text := self._encoder.text:
             for name, lexicon in text.lexicons.items():
                 sign = np.where(weights[:, self.attributes.index(name)] <= -NOTABLE, -1, 1)
                 wording = text.links.wording
                 phrases[name] = telling_phrases(lexicon, wording, records[name], diagnoses, sign)
-        return Reasons(self.attributes, weights, phrases)
+        return phrases
 
 
 def _weights(added: Array, probabilities: Array, floor: Array, diagnoses: Array) -> Array:
@@ -115,14 +125,8 @@ def in_words(
     language: str,
 ) -> pl.Series:
     """The two or three weightiest attributes of each row, with their values as `written`."""
-    around = [
-        words(notice(verdict, attribute=title, value=GAP), language).split(GAP)
-        for title in (
-            label(each, headers, language).replace(GAP, "") for each in reasons.attributes
-        )
-        for verdict in VERDICTS
-    ]
-    before, after = (pl.Series(side) for side in zip(*around, strict=True))
+    titles = tuple(label(name, headers, language) for name in reasons.attributes)
+    before, after = _around_values(titles, language)
     values = pl.concat(
         [_values(name, reasons, records, written, language) for name in reasons.attributes]
     )
@@ -143,6 +147,18 @@ def in_words(
     separator = translations(language).pgettext("between the reasons for a diagnosis", "; ")
     each = pl.DataFrame(cells).select(pl.when("shown").then(said)).to_series()
     return each.reshape(weight.shape).arr.join(separator)
+
+
+@lru_cache(32)
+def _around_values(titles: tuple[str, ...], language: str) -> tuple[pl.Series, pl.Series]:
+    """What stands before a value and after it, for each attribute and verdict."""
+    sentences = (
+        words(notice(verdict, attribute=title.replace(GAP, ""), value=GAP), language)
+        for title in titles
+        for verdict in VERDICTS
+    )
+    before, after = zip(*(each.split(GAP) for each in sentences), strict=True)
+    return pl.Series(before), pl.Series(after)
 
 
 def _values(

@@ -173,12 +173,15 @@ class Encoder:
         ranks[:, list(self.scales).index(FAULT_DAY)] = self.scales[FAULT_DAY][1][-1]
         return replace(encoded, ranks=ranks)
 
-    def new_values(self, records: pl.DataFrame) -> dict[str, pl.Series]:
-        """Per categorical column, which records hold a value that training never met."""
-        new = self._codes(records) == UNSEEN
+    def new_values(
+        self, records: pl.DataFrame, encoded: Encoded | None = None
+    ) -> dict[str, pl.Series]:
+        """Which records hold a value that training never met, in the columns that have any."""
+        new = (encoded.codes if encoded else self._codes(records)) == UNSEEN
         return {
             name: pl.Series(new[:, at]) & records[name].is_not_null()
             for at, name in enumerate(self.categorical)
+            if new[:, at].any()
         }
 
     def _rank(self, name: str, numbers: Array) -> Array:
@@ -213,19 +216,14 @@ class Encoder:
 
 
 def _folded(records: pl.DataFrame, categorical: list[str]) -> pl.DataFrame:
-    values, rows = {schema.ASSET: records[schema.ASSET]}, records.height
-    if categorical:
-        # As one column, since on a single ticket it is the calls that cost.
-        folded = fold(pl.concat([records[name].cast(pl.String) for name in categorical])).fill_null(
-            ""
-        )
-        values |= {name: folded.slice(at * rows, rows) for at, name in enumerate(categorical)}
-    return pl.DataFrame(values)
+    return pl.DataFrame([records[schema.ASSET], *(fold(records[name]) for name in categorical)])
 
 
 def _value(key: str, categorical: list[str], shape: Shape) -> pl.Expr:
-    parts = [part for part in shape.family_parts if part in categorical]
-    return pl.concat_str(parts, separator="\t").alias(key) if key == FAMILY else pl.col(key)
+    if key == FAMILY:
+        parts = [pl.col(part).fill_null("") for part in shape.family_parts if part in categorical]
+        return pl.concat_str(parts, separator="\t").alias(key)
+    return pl.col(key) if key == schema.ASSET else pl.col(key).fill_null("")
 
 
 def _code(value: pl.Expr, levels: pl.Series) -> pl.Expr:

@@ -6,8 +6,8 @@ into `folder` as `model.onnx`: one float32 input of shape (rows, features) and o
 probabilities, so logits, capsule lengths and SVM margins all serve.
 
 A model whose scores are a sum may also write `contributions/model.onnx`, with the same input and an
-output of shape (rows, attributes x fault types): what each attribute adds to each score, beside a
-typical record. Reasons are then exact, and need no further predictions.
+output of shape (rows, (attributes + 1) x fault types): what each attribute adds to each score,
+beside a typical record, and then the rest of the score. One pass gives a diagnosis and its reasons.
 """
 
 from collections.abc import Callable

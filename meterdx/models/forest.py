@@ -70,8 +70,11 @@ class Forest:
         targets = self.tree[leaves] % self.classes
         return self._operator(output, self.classes, leaves, targets, self.score[leaves])
 
-    def contributions(self, output: str, sources: Array) -> onnx.NodeProto:
-        """Each split on the way to a leaf moves the mean score, to the credit of its attribute."""
+    def contributions(self, output: str, sources: Array) -> tuple[onnx.NodeProto, Array]:
+        """Each split on the way to a leaf moves the mean score, to the credit of its attribute.
+
+        Also gives each type's mean score, from which they start.
+        """
         branches, leaves = np.flatnonzero(self.left), np.flatnonzero(self.left == 0)
         parent = np.full(len(self.tree), -1)
         for child in (self.left, self.right):
@@ -94,7 +97,8 @@ class Forest:
         at, attribute = np.nonzero(credited)
         targets = attribute * self.classes + self.tree[leaves[at]] % self.classes
         width = sources.shape[1] * self.classes
-        return self._operator(output, width, leaves[at], targets, credit[at, attribute])
+        start = mean[self.number == 0].reshape(-1, self.classes).sum(axis=0)
+        return self._operator(output, width, leaves[at], targets, credit[at, attribute]), start
 
     def _operator(
         self, output: str, width: int, leaves: Array, targets: Array, weights: Array

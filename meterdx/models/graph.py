@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
@@ -22,6 +23,11 @@ def write_contributions(
     """As `write_graph`, for nodes that compute "contributions"."""
     (folder / CONTRIBUTIONS).mkdir(exist_ok=True)
     _write(folder / CONTRIBUTIONS, request, nodes, constants, "contributions", None)
+
+
+def with_rest(sources: Array) -> Array:
+    """One more attribute, for the features that have none."""
+    return np.column_stack([sources, 1 - sources.sum(axis=1)])
 
 
 def by_attribute(slopes: Array, sources: Array) -> Array:

@@ -11,7 +11,7 @@ from onnx.helper import make_node
 
 from meterdx.features.sampling import evenly
 from meterdx.models.contract import Examples, FitRequest, Fitted
-from meterdx.models.graph import by_attribute, write_contributions, write_graph
+from meterdx.models.graph import by_attribute, with_rest, write_contributions, write_graph
 from meterdx.models.regression import Design, regress
 from meterdx.scoring.probability import Array, log, of_types, softmax
 from meterdx.wording import notice
@@ -143,14 +143,18 @@ def _store(problem: Problem, solution: Solution, folder: Path) -> None:
     own = {"slopes": slopes, "bias": solution.bias, "terms": np.array([1], np.int64)}
     write_graph(folder, request, [*LOOK_UP, *SUM], lookup | own)
     if request.sources is not None:
+        sources = with_rest(request.sources)
         # (attributes, terms): a pair's effect is shared equally.
-        credit = request.sources[:keys].T @ np.float32((strides > 0) / (strides > 0).sum(axis=0))
-        slopes = by_attribute(slopes, request.sources[keys:])
+        credit = sources[:keys].T @ np.float32((strides > 0) / (strides > 0).sum(axis=0))
+        slopes = by_attribute(slopes, sources[keys:])
         some = request.train.x[evenly(len(request.train.y), TYPICAL_ROWS)]
         typical = (credit @ table[problem.cells(some)].mean(axis=0)).ravel()
         # A text is measured against a blank one.
         plain = len(slopes) - request.text
         typical += some[:, keys : keys + plain].mean(axis=0) @ slopes[:plain]
+        typical[-request.classes :] -= (
+            typical.reshape(-1, request.classes).sum(axis=0) + solution.bias
+        )
         own = {"slopes": slopes, "bias": -typical, "credit": credit}
         write_contributions(folder, request, [*LOOK_UP, *CREDIT], lookup | own)
 

@@ -10,7 +10,7 @@ from onnx.helper import make_node
 
 from meterdx.models.contract import Examples, FitRequest, Fitted
 from meterdx.models.forest import Forest
-from meterdx.models.graph import by_attribute, write_contributions, write_graph
+from meterdx.models.graph import by_attribute, with_rest, write_contributions, write_graph
 from meterdx.models.imports import import_without
 from meterdx.models.regression import starting_bias
 from meterdx.scoring.probability import Array
@@ -110,7 +110,10 @@ def _store(forest: Forest, bias: Array, request: FitRequest, folder: Path) -> No
     constants = {"slopes": request.text_sum, "bias": bias}
     write_graph(folder, request, nodes(forest.scores("of_trees"), "scores"), constants)
     if request.sources is not None:
-        slopes = by_attribute(request.text_sum, request.sources)
-        constants = {"slopes": slopes, "bias": np.zeros(slopes.shape[1], np.float32)}
-        trees = forest.contributions("of_trees", request.sources)
+        sources = with_rest(request.sources)
+        trees, mean = forest.contributions("of_trees", sources)
+        rest = np.pad(bias + mean, (request.sources.shape[1] * request.classes, 0)).astype(
+            np.float32
+        )
+        constants = {"slopes": by_attribute(request.text_sum, sources), "bias": rest}
         write_contributions(folder, request, nodes(trees, "contributions"), constants)

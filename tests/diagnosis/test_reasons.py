@@ -28,9 +28,9 @@ def run(tmp_path_factory):
 
 
 def explained(predictor, records, diagnoses=None):
-    probabilities = predictor.probabilities(records)
-    diagnoses = probabilities.argmax(axis=1) if diagnoses is None else diagnoses
-    return Explainer(predictor).explain(records, probabilities, diagnoses)
+    look = Explainer(predictor).look(records)
+    assert look.probabilities == pytest.approx(predictor.probabilities(records), abs=1e-5)
+    return look.reasons(look.probabilities.argmax(axis=1) if diagnoses is None else diagnoses)
 
 
 def said(predictor, records, diagnoses=None, language="en"):
@@ -68,7 +68,6 @@ def test_a_model_without_stored_contributions_gives_like_weights(run, tmp_path):
 def test_a_long_list_gets_the_reasons_that_each_row_gets_alone(run, monkeypatch):
     predictor, records = Predictor(run), run.table("records")[:12]
     alone = pl.concat(said(predictor, records[row]) for row in range(12))
-    monkeypatch.setattr("meterdx.diagnosis.reasons.CHUNK", 5)
     monkeypatch.setattr("meterdx.features.terms.CHUNK_CHARACTERS", 40)
     assert said(predictor, records).to_list() == alone.to_list()
 

@@ -56,9 +56,10 @@ def test_contributions_add_up_to_the_scores_and_go_to_the_right_attributes(model
     train = examples()
     model.fit(request_for(train, 3, sources=np.eye(3, dtype="f4")), tmp_path)
     scores = StoredModel(tmp_path).scores(train.x)
-    added = StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x).reshape(-1, 3, 3)
-    assert added.sum(axis=1) == pytest.approx(scores - scores.mean(axis=0), abs=1e-3)
-    level, number, noise = np.abs(added).mean(axis=(0, 2))
+    added = StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x).reshape(-1, 4, 3)
+    assert added.sum(axis=1) == pytest.approx(scores, abs=1e-4)
+    assert np.abs(added[:, :3].mean(axis=0)).max() < 1e-3
+    level, number, noise = np.abs(added[:, :3]).mean(axis=(0, 2))
     assert noise < min(level, number) / 5
 
 
@@ -69,7 +70,7 @@ def test_features_that_never_vary_give_the_shares_and_no_contribution(model, tmp
     assert softmax(StoredModel(tmp_path).scores(train.x))[0] == pytest.approx(
         [0.75, 0.25], abs=0.01
     )
-    assert np.abs(StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x)).max() < 1e-6
+    assert np.abs(StoredModel(tmp_path / CONTRIBUTIONS).scores(train.x)[:, :4]).max() < 1e-6
 
 
 def test_a_refit_on_more_rows_grows_the_trees_that_its_rounds_were_chosen_for(

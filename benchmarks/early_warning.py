@@ -1,6 +1,6 @@
 """How well planted batches are found, when `rates` is asked every day for a year.
 
-    python benchmarks/early_warning.py simulated [--fleets 3] [--every 1]
+    python benchmarks/early_warning.py simulated [KIND...] [--fleets 3] [--seed 0] [--every 1]
     python benchmarks/early_warning.py real REGISTER FAULTS BATCH
 
 A planted batch counts if it has 20 failures on record by the year's end, since it went bad. An
@@ -24,10 +24,10 @@ from meterdx.simulation.simulator import LAST_DAY
 
 SETTINGS = Settings()
 FLEETS = {
-    "small batches": Population(meters=15_000, batches=120, planted_share=0.1),
-    "late defects": Population(meters=40_000, batches=100, late_share=1),
+    "plain": Population(meters=15_000, batches=120, planted_share=0.1),
+    "late": Population(meters=40_000, batches=100, late_share=1),
     "uneven": Population(meters=40_000, batches=100, batch_spread=0.25, manufacturer_spread=0.4),
-    "no defects": Population(meters=30_000, batches=100, planted_share=0),
+    "sound": Population(meters=30_000, batches=100, planted_share=0),
 }
 
 
@@ -36,12 +36,12 @@ def reported(known, day):
     return {each.alert.family["batch"] for each in raise_alerts(model, ["batch"], None)}
 
 
-def simulated(fleets, every, first_seed):
+def simulated(names, fleets, every, first_seed):
     totals = [0, 0, 0, 0]
-    for name, population in FLEETS.items():
+    for name in names or FLEETS:
         counts = [0, 0, 0, 0]
         for seed in range(first_seed, first_seed + fleets):
-            fleet = simulate_fleet(seed, population)
+            fleet = simulate_fleet(seed, FLEETS[name])
             known = combine(fleet.export, read_register(fleet.register, SETTINGS).meters)
             days = (LAST_DAY - timedelta(back) for back in range(0, 365, every))
             alerts = set().union(*(reported(known, day) for day in days))
@@ -86,4 +86,4 @@ if __name__ == "__main__":
     if given.fleet == "real":
         real(Path(given.named[0]), Path(given.named[1]), given.named[2])
     else:
-        simulated(given.fleets, given.every, given.seed)
+        simulated(given.named, given.fleets, given.every, given.seed)

@@ -12,12 +12,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, stats
-from scipy.special import xlogy
+from scipy import linalg
 
 from meterdx.fleet.exposure import Events, Exposure
 from meterdx.fleet.grouping import summing, table
-from meterdx.fleet.spread import Spread
+from meterdx.fleet.spread import Spread, steadiness
 from meterdx.fleet.sums import Sums
 from meterdx.fleet.terms import Terms
 from meterdx.scoring.probability import Array
@@ -29,7 +28,6 @@ MAX_STEP = 1.5
 # Even a planned replacement takes a few days.
 MAX_RATE = 100.0
 MAX_VARIANCE = 100.0
-HALF_YEAR = 6
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def fit(exposure: Exposure, terms: Terms, sums: Sums, events: Events) -> Hazard:
         rates = _rates(exposure, terms, coefficients, months)
         due = np.bincount(family, (years * rates).sum(axis=1))
         rates *= spread.ratios(sums.families @ observed.sum(axis=1), due)[0][family, None]
-        trust = _trust(sums.families @ observed, sums.families @ (years * rates))[family, None]
+        trust = steadiness(sums.families @ observed, sums.families @ (years * rates))[family, None]
         base = exposure.by_cohort(rates) if places else np.zeros(0)
         for name, codes in terms.places.items():
             due = np.bincount(codes, base * _place_ratios(exposure, terms, places, [name]))
@@ -166,14 +164,3 @@ def _learn_variances(terms: Terms, coefficients: Array, freedom: Array) -> Array
     squares = np.bincount(terms.kinds, coefficients**2, len(terms.priors)) + terms.priors**2
     learned = squares / (np.bincount(terms.kinds, freedom, len(terms.priors)) + 1)
     return np.where(terms.learned, np.minimum(learned, MAX_VARIANCE), terms.priors**2)
-
-
-def _trust(observed: Array, expected: Array) -> Array:
-    """Less weight for a family with a course of its own, lest its epidemic pass for a season."""
-    starts = np.arange(0, observed.shape[1], HALF_YEAR)
-    observed, expected = (np.add.reduceat(each, starts, axis=1) for each in (observed, expected))
-    served = expected > 0
-    ratio = observed / np.where(served, expected, 1)
-    deviance = 2 * ((xlogy(observed, ratio) - observed + expected) * served).sum(axis=1)
-    chance = stats.chi2.isf(0.01, np.arange(1, len(starts) + 1))
-    return np.asarray(1 / np.maximum(deviance / chance[np.maximum(served.sum(axis=1) - 1, 0)], 1))

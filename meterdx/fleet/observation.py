@@ -85,7 +85,10 @@ def combine(records: pl.DataFrame, meters: pl.DataFrame) -> Records:
     unlisted = _unlisted(faults, meters)
     columns = [*attributes, OPERATION_DATE, REMOVAL_DATE, METERS]
     spells = _date_the_undated(meters.select(columns), meters, attributes)
-    faults = _date_the_undated(faults, meters, attributes).with_columns(
+    faults = _date_the_undated(faults, meters, attributes)
+    if not meters[IDENTITY].count():
+        faults = _date_as_cohorts(faults, spells, attributes)
+    faults = faults.with_columns(
         pl.min_horizontal(OPERATION_DATE, FAULT_DATE),
         pl.when(unlisted).then(unlisted.cum_sum() + meters.height - 1).otherwise(ROW).alias(ROW),
     )
@@ -131,6 +134,21 @@ def _date_the_undated(
     if REMOVAL_DATE in rows:
         guess = pl.min_horizontal(guess, REMOVAL_DATE)
     return rows.with_columns(pl.col(OPERATION_DATE).fill_null(guess))
+
+
+def _date_as_cohorts(
+    faults: pl.DataFrame, spells: pl.DataFrame, attributes: tuple[str, ...]
+) -> pl.DataFrame:
+    """Where cohorts are dated by the month or the year, their failed meters must be too."""
+    if faults[OPERATION_DATE].is_in(spells[OPERATION_DATE].implode()).sum() * 2 > faults.height:
+        return faults
+    family = [name for name in FAMILY_COLUMNS if name in attributes]
+    cohorts = spells.select(*family, OPERATION_DATE, _cohort=OPERATION_DATE).sort(OPERATION_DATE)
+    found = faults.sort(OPERATION_DATE).join_asof(
+        cohorts, on=OPERATION_DATE, by=family or None, tolerance="366d", check_sortedness=False
+    )
+    dated = pl.coalesce("_cohort", OPERATION_DATE).alias(OPERATION_DATE)
+    return found.with_columns(dated).drop("_cohort").sort(RECORD)
 
 
 def _end_fatal_faults(spells: pl.DataFrame, faults: pl.DataFrame) -> pl.DataFrame:

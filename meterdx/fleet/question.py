@@ -22,6 +22,8 @@ from meterdx.settings import Settings
 from meterdx.wording import Notice
 from meterdx.workspace import Workspace
 
+RESULTS = ["meter_years", "failures", "rate", "lower", "upper", "expected", "ratio", "ratio_lower", "ratio_upper", "pooled_rate", "in_service", "alert", "alert_fault_type", "since", "active", "excess", "within_warranty", "from", "to"]
+
 
 @dataclass(frozen=True)
 class Question:
@@ -93,6 +95,8 @@ def _history(
 
 def _check_attributes(by: Sequence[str], shared: Sequence[str], meters: pl.DataFrame) -> None:
     for name in by:
+        if name in RESULTS:
+            raise InputError(f"Cannot go by {name}: a result has that name. Rename the column.")
         if name in shared or (name == COMMISSIONED and "batch" not in shared):
             continue
         if name in attributes_of(meters) and meters[name].count():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, gammaln, logit, softmax, xlogy
+from scipy.special import chdtri, expit, gammaln, logit, softmax, xlogy
 
 from meterdx.scoring.probability import Array
 
@@ -20,6 +20,7 @@ BELIEF = -np.log1p((VARIATIONS / 0.3) ** 2)
 MAX_DEFECTIVE = 0.2
 # The largest families say nearly all that there is to say about the spread.
 MAX_WEIGHED = 3_000
+HALF_YEAR = 6
 
 
 def log_chance(
@@ -83,3 +84,14 @@ def centred(observed: Array, expected: Array) -> tuple[float, Spread]:
         weights = (1 - spread.suspicion(observed, due)) / (1 + due / spread.shape)
         centre *= (weights @ observed + 1e-3) / (weights @ due + 1e-3)
     return centre, spread
+
+
+def steadiness(observed: Array, expected: Array) -> Array:
+    """Less weight for a family with a course of its own, lest its epidemic pass for a season."""
+    starts = np.arange(0, observed.shape[1], HALF_YEAR)
+    observed, expected = (np.add.reduceat(each, starts, axis=1) for each in (observed, expected))
+    served = expected > 0
+    ratio = observed / np.where(served, expected, 1)
+    deviance = 2 * ((xlogy(observed, ratio) - observed + expected) * served).sum(axis=1)
+    chance = chdtri(np.arange(1, len(starts) + 1), 0.01)
+    return np.asarray(1 / np.maximum(deviance / chance[np.maximum(served.sum(axis=1) - 1, 0)], 1))

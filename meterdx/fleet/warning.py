@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, logit, logsumexp
 
 from meterdx.fleet.model import FleetModel
-from meterdx.fleet.spread import centred
+from meterdx.fleet.spread import centred, steadiness
 from meterdx.register.concerned import COMMISSIONED
 from meterdx.scoring.probability import Array
 
@@ -120,12 +120,28 @@ def _channel(
     cause: int | None, prior: float, observed: Array, expected: Array, doubt: Array
 ) -> _Channel:
     """`doubt` is the variance of the log of what is expected of each group."""
+    expected = expected * _usual_course(observed, expected)
     centre, spread = centred(observed.sum(axis=1), expected.sum(axis=1))
     variation = np.clip(np.sqrt(1 / spread.shape + doubt), *VARIATION)
     seen, due = (np.pad(each.cumsum(axis=1), ((0, 0), (1, 0))) for each in (observed, expected))
     return _Channel(
         cause, prior, seen, centre * due, variation**-2, _dispersion(observed, expected)
     )
+
+
+def _usual_course(observed: Array, expected: Array) -> Array:
+    """Each month's ratio among the steady groups.
+
+    An outbreak in one large group raises what is expected of all, and beside that the others'
+    earlier months would look bad.
+    """
+    course = np.ones(observed.shape[1])
+    for _ in range(3):
+        levels = observed.sum(axis=1) / np.maximum(expected @ course, 1e-12)
+        due = expected * levels[:, None]
+        weights = steadiness(observed, due * course)
+        course = (weights @ observed + MIN_FAILURES) / (weights @ due + MIN_FAILURES)
+    return course
 
 
 def _dispersion(observed: Array, expected: Array) -> float:

@@ -42,9 +42,13 @@ def meters_concerned(
     warranty_years: float | None,
 ) -> pl.DataFrame:
     """`failed`, then the register's meters in service that have the family's values."""
+    # An attribute may be called so too, as a country's states are.
+    own = {"state": "state (attribute)"}
+    failed = failed.rename(own, strict=False)
     parts = [failed.with_columns(pl.lit(1, pl.UInt32).alias(METERS), state=pl.lit(FAILED))]
     if register is not None and {*family} <= {COMMISSIONED, *register.columns}:
-        parts.append(_members(register, family).with_columns(state=pl.lit(IN_SERVICE)))
+        members = _members(register, family).rename(own, strict=False)
+        parts.append(members.with_columns(state=pl.lit(IN_SERVICE)))
     parts = [part.with_columns(pl.col(pl.Categorical).cast(pl.String)) for part in parts]
     table = pl.concat(parts, how="diagonal_relaxed")
     if table[METERS].max() == 1:

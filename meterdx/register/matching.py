@@ -79,7 +79,9 @@ def refuse_stranger(match: Match, records: pl.DataFrame, meters: pl.DataFrame) -
         return
     numbered = meters[IDENTITY].count() and records[ASSET].count() * 2 > match.faults
     removed = meters[METERS].filter(meters[REMOVAL_DATE] >= records[FAULT_DATE].min()).sum()
-    by_number = numbered and removed * 2 > match.faults
+    # Removals that editions have shown of late say nothing of the faults before them.
+    since = (records[FAULT_DATE] >= meters[REMOVAL_DATE].min()).sum() if removed else 0
+    by_number = numbered and min(removed, since) * 2 > match.faults
     matched = match.by_asset + (0 if by_number else match.by_family)
     if matched >= ALMOST_NONE * match.faults:
         return

@@ -16,6 +16,7 @@ from meterdx.workspace import Workspace
 
 # Beyond this share, faults that the register doesn't know make its rates too low to trust.
 MOST_UNMATCHED = 0.1
+STALE_DAYS = 90
 ALERTS_NAMED = 3
 
 
@@ -75,6 +76,8 @@ def assess_fleet(run: Run) -> Assessed:
     attention = _about_alerts([alert for alert in outlook.alerts if alert.active])
     if known.match.unmatched > MOST_UNMATCHED * known.match.faults:
         attention.append(notice("faults_unmatched", faults=known.match.unmatched))
+    if (outlook.as_of - edition.dated).days > STALE_DAYS:
+        attention.append(notice("register_stale", dated=str(edition.dated)))
     return Assessed(outlook, [*notes_on(known, seen), *edition.notes], attention)
 
 

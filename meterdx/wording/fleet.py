@@ -17,6 +17,10 @@ SENTENCES: dict[str, str | tuple[str, str]] = {
     ),
     "no_outlook": N_("There are no failure rates and no forecast. {cause}"),
     "register_refused": N_("No new edition of the register was taken. {cause}"),
+    "register_stale": N_(
+        "The register dates from {dated}, so rates and forecasts miss the meters installed and "
+        "removed since. Give a new edition to `meterdx train --register FILE`."
+    ),
     "faults_matched": N_(
         "{matched:,} of {faults:,} faults matched the register: {by_asset:,} by asset number, and "
         "{by_family:,} by batch or manufacturer."

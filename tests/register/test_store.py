@@ -129,3 +129,10 @@ def test_an_alerts_file_has_the_failed_and_their_like_in_service(store, add):
         ("0002", "in service", None),
     ]
     assert meters_file("rate", 3, "../华立 / B1") == "rate-03-B1.csv"
+
+
+def test_todays_meters_need_not_know_old_faults_even_after_many_have_gone(add):
+    old = faults("X1", "X2", "X3", on=date(2023, 1, 1))
+    records = pl.concat([old, faults("X4")])
+    add(listed(range(1, 21)), records)
+    assert add(listed(range(1, 17)), records).gone == 4

@@ -42,6 +42,13 @@ def test_every_form_of_the_register_gives_the_same_rates(fleet):
         assert_frame_equal(by_batch(fleet.export, register), expected)
 
 
+def test_failed_meters_are_dated_as_roughly_as_their_cohorts(fleet):
+    by_year = pl.col("operation_date").dt.truncate("1y")
+    cohorts = fleet.register.group_by("batch", by_year, "removal_date").agg(meters=pl.len())
+    found = seen(fleet.export, cohorts).faults
+    assert found["operation_date"].equals(fleet.export.select(by_year).to_series())
+
+
 def test_planted_batches_are_reported_once_and_ratios_allow_for_age(fleet):
     fitted = model(fleet.export, fleet.register)
     assert {each.alert.family.get("batch") for each in nightly_alerts(fitted, None)} == {

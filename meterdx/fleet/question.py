@@ -13,16 +13,21 @@ from meterdx.fleet.model import FleetModel, fit_fleet
 from meterdx.fleet.observation import combine, observe
 from meterdx.fleet.open_faults import by_champion
 from meterdx.fleet.outlook import notes_on
+from meterdx.fleet.rates import ALERT_COLUMNS
 from meterdx.history import History, preview
 from meterdx.register import StoredRegister
 from meterdx.register.concerned import COMMISSIONED
 from meterdx.register.matching import Match
 from meterdx.register.reading import attributes_of, fillable, newest_edition, read_register
+from meterdx.schema import FAULT_TYPE
 from meterdx.settings import Settings
 from meterdx.wording import Notice
 from meterdx.workspace import Workspace
 
-RESULTS = ["meter_years", "failures", "rate", "lower", "upper", "expected", "ratio", "ratio_lower", "ratio_upper", "pooled_rate", "in_service", "alert", "alert_fault_type", "since", "active", "excess", "within_warranty", "from", "to"]
+RESULTS = (
+    "meter_years", "failures", "rate", "lower", "upper", "expected", "ratio", "ratio_lower",
+    "ratio_upper", "pooled_rate", "in_service", "alert", *ALERT_COLUMNS, "from", "to",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,8 @@ def _history(
 
 def _check_attributes(by: Sequence[str], shared: Sequence[str], meters: pl.DataFrame) -> None:
     for name in by:
+        if name == FAULT_TYPE:
+            raise InputError("Rates go by attributes of meters. A forecast can go by fault_type.")
         if name in RESULTS:
             raise InputError(f"Cannot go by {name}: a result has that name. Rename the column.")
         if name in shared or (name == COMMISSIONED and "batch" not in shared):

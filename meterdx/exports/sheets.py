@@ -21,9 +21,8 @@ EXCEL_COLUMNS = 16_384
 # Excel takes 31 UTF-16 units, and two sheets of one name need room for a number.
 NAME_UNITS = 25
 MEASURED_ROWS = 200
-LINE_POINTS = 15
-# As many as Excel's tallest row holds.
-MOST_LINES = 27
+# In points. A line in a Chinese font is taller.
+LINE, TALL_LINE, TALLEST_ROW = 15, 19, 409
 # Wrapping between words leaves the rest of a line empty.
 FILLED = 0.85
 HEADING = {"bold": True, "bg_color": "#e6ebf2", "text_wrap": True, "valign": "top"}
@@ -132,8 +131,9 @@ def _width(column: Column) -> int:
 
 def _height(texts: Iterable[tuple[str, int]]) -> int:
     """Of a row, from its texts and their columns' widths. Not every spreadsheet works it out."""
-    lines = (
+    heights = (
         sum(math.ceil(_shown(line) / (FILLED * width)) or 1 for line in text.split("\n"))
+        * (LINE if text.isascii() else TALL_LINE)
         for text, width in texts
     )
-    return LINE_POINTS * min(max(lines, default=1), MOST_LINES)
+    return min(max(heights, default=LINE), TALLEST_ROW)

@@ -12,8 +12,9 @@ ASKED, HELD = "_asked", "_held"
 
 
 def keys_of(rows: pl.DataFrame) -> pl.DataFrame:
-    case = identity(rows[TICKET]) if TICKET in rows else pl.lit(None, pl.String)
-    return rows.select(identity(rows[ASSET]).alias(METER), case.alias(CASE), FAULT_DATE)
+    meter = identity(rows[ASSET])
+    case = identity(rows[TICKET]) if TICKET in rows else meter.clear(rows.height)
+    return pl.DataFrame({METER: meter, CASE: case, FAULT_DATE: rows[FAULT_DATE]})
 
 
 def once_each(keyed: pl.DataFrame) -> pl.DataFrame:
@@ -40,7 +41,9 @@ def find(asked: pl.DataFrame, held: pl.DataFrame) -> pl.Series:
         agree(key).fill_null(False) * weight for key, weight in zip(KEYS, (2, 4, 1), strict=True)
     )
     pairs = pl.concat(way.select(ASKED, HELD, likeness=likeness) for way in ways).collect()
+    nowhere = pl.Series(dtype=pl.UInt32).clear(asked.height)
+    if pairs.is_empty():
+        return nowhere
     best = pairs.filter(pl.col("likeness") == pl.col("likeness").max().over(ASKED))
     best = best.unique().unique(ASKED, keep="none")
-    nowhere = pl.repeat(None, asked.height, dtype=pl.UInt32, eager=True)
     return nowhere.scatter(best[ASKED], best[HELD])

@@ -7,7 +7,6 @@ import polars as pl
 
 from meterdx import schema
 from meterdx.exports.verdicts import REASON
-from meterdx.features.encoder import Encoder
 from meterdx.wording import notice, translator, words
 
 # Stands in a sentence for each row's own value.
@@ -23,15 +22,19 @@ class Note:
 
 
 def about_the_rows(
-    encoder: Encoder, records: pl.DataFrame, written: pl.DataFrame, language: str
+    records: pl.DataFrame,
+    written: pl.DataFrame,
+    new_values: dict[str, pl.Series],
+    numeric: list[str],
+    language: str,
 ) -> Iterator[Note]:
     if REASON in records and records[REASON].count():
         reasons, translate = records[REASON], translator(language)
         worded = {each: translate(each) for each in reasons.drop_nulls().unique()}
         yield Note(reasons.is_not_null(), "check-row", value=reasons.replace(worded))
-    for name, new in encoder.new_values(records).items():
+    for name, new in new_values.items():
         yield Note(new, "value-new", name, written[name])
-    for name in (*encoder.numeric, schema.OPERATION_DATE):
+    for name in (*numeric, schema.OPERATION_DATE):
         if records[name].has_nulls():
             text = written[name].cast(pl.String).str.strip_chars()
             unread = records[name].is_null() & text.str.contains(r"\d")

@@ -74,9 +74,6 @@ class Explainer:
 
         return Look(probabilities, self._encoder.new_values(records, encoded), reasons)
 
-    def explain(self, records: pl.DataFrame, probabilities: Array, diagnoses: Array) -> Reasons:
-        return self.look(records).reasons(diagnoses)
-
     def importance(
         self, records: pl.DataFrame, headers: dict[str, str], language: str
     ) -> dict[str, float]:

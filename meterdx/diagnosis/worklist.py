@@ -1,6 +1,7 @@
 """The table that a crew works from: one row per record, with its diagnosis and why."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ from meterdx.settings import Settings
 
 SEPARATOR = " | "
 DECIMALS = 8
-CELLS_AT_ONCE = 1_000_000
+# A part of a list has at most this many rows, and this many probabilities.
+ROWS_AT_ONCE, CELLS_AT_ONCE = 16_384, 500_000
 
 
 class Lister:
@@ -47,11 +49,34 @@ class Lister:
     ) -> pl.DataFrame:
         """`written` holds the records' cells as the export had them, and `headers` its column
         names. `waited` has the days for which each fault is known to have been open."""
+        size = min(ROWS_AT_ONCE, CELLS_AT_ONCE // len(self._predictor.fault_types))
+
+        def part(start: int) -> pl.DataFrame:
+            rows = slice(start, start + size)
+            own = (waited[0], waited[1][rows]) if waited else None
+            return self._part(records[rows], written[rows], headers, own, reasons)
+
+        if records.height <= size:
+            return self._part(records, written, headers, waited, reasons)
+        # NumPy, Polars and ONNX Runtime all release the interpreter.
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return pl.concat(pool.map(part, range(0, records.height, size)))
+
+    def _part(
+        self,
+        records: pl.DataFrame,
+        written: pl.DataFrame,
+        headers: dict[str, str],
+        waited: tuple[Delays, Array] | None,
+        reasons: bool,
+    ) -> pl.DataFrame:
         rule, language = self._naming.rule, self._settings.language
-        learned = self._predictor.probabilities(records)
+        look = self.explainer.look(records) if reasons and records.height else None
+        learned, new = (look.probabilities, look.new_values) if look else self._glance(records)
         probabilities = self._naming.merged(learned)
         diagnoses = rule.diagnose(probabilities)
-        notes = list(about_the_rows(self._predictor.encoder, records, written, language))
+        numeric = self._predictor.encoder.numeric
+        notes = list(about_the_rows(records, written, new, numeric, language))
         if waited:
             delays, days = waited
             probabilities = delays.given_open(probabilities, days)
@@ -71,19 +96,11 @@ class Lister:
         if self._settings.actions:
             table["action"] = self._actions.gather(diagnoses)
         table["reasons"] = self._types.clear(records.height)
-        if reasons and records.height:
-            explained = self._naming.as_learned(diagnoses, learned)
-            found = self.explainer.explain(records, learned, explained)
+        if look:
+            found = look.reasons(self._naming.as_learned(diagnoses, learned))
             table["reasons"] = reasoning.in_words(found, records, written, headers, language)
         table["note"] = in_words(notes, records.height, headers, language)
-
-        table |= {name: records[name] for name in (schema.FAULT_DATE, schema.OPERATION_DATE)}
-        kinds = kinds_of(records.columns, self._settings.columns)
-        for name in (*kinds.features, *kinds.kept):
-            # A user's column must not pass for one of ours.
-            clash = name in table or name.startswith(PROBABILITY)
-            source = written if name in kinds.categorical else records
-            table[f"export_{name}" if clash else name] = source[name]
+        table |= self._as_exported(records, written, taken=table)
         for name, column in zip(self.fault_types, probabilities.T, strict=True):
             table[PROBABILITY + name] = pl.Series(column.round(DECIMALS))
         return pl.DataFrame(table)
@@ -107,14 +124,30 @@ class Lister:
             simulated=self._predictor.card.simulated,
         )
 
+    def _as_exported(
+        self, records: pl.DataFrame, written: pl.DataFrame, taken: Collection[str]
+    ) -> dict[str, pl.Series]:
+        columns = {name: records[name] for name in (schema.FAULT_DATE, schema.OPERATION_DATE)}
+        kinds = kinds_of(records.columns, self._settings.columns)
+        for name in (*kinds.features, *kinds.kept):
+            # A user's column must not pass for one of ours.
+            clash = name in taken or name.startswith(PROBABILITY)
+            source = written if name in kinds.categorical else records
+            columns[f"export_{name}" if clash else name] = source[name]
+        return columns
+
+    def _glance(self, records: pl.DataFrame) -> tuple[Array, dict[str, pl.Series]]:
+        """The probabilities and the new values, without what reasons would need."""
+        predictor = self._predictor
+        if records.is_empty():
+            return predictor.probabilities(records), {}
+        encoded = predictor.encoder.encode(records)
+        return predictor.of_encoded(encoded), predictor.encoder.new_values(records, encoded)
+
     def _candidates(self, probabilities: Array) -> pl.Series:
         """The candidate types, likeliest first."""
-        names, parts = pl.Series([*self.fault_types, None]), [self._types.clear()]
-        rows = CELLS_AT_ONCE // len(names)
-        for start in range(0, len(probabilities), rows):
-            chunk = probabilities[start : start + rows]
-            order = np.argsort(-chunk, axis=1, kind="stable")
-            chosen = np.take_along_axis(self._naming.rule.candidates(chunk), order, axis=1)
-            places = names.gather(np.where(chosen, order, len(names) - 1).ravel())
-            parts.append(places.reshape(chunk.shape).arr.join(SEPARATOR))
-        return pl.concat(parts)
+        order = np.argsort(-probabilities, axis=1, kind="stable")
+        chosen = np.take_along_axis(self._naming.rule.candidates(probabilities), order, axis=1)
+        names = pl.Series([*self.fault_types, None])
+        places = names.gather(np.where(chosen, order, len(names) - 1).ravel())
+        return places.reshape(order.shape).arr.join(SEPARATOR)

@@ -173,11 +173,9 @@ class Encoder:
         ranks[:, list(self.scales).index(FAULT_DAY)] = self.scales[FAULT_DAY][1][-1]
         return replace(encoded, ranks=ranks)
 
-    def new_values(
-        self, records: pl.DataFrame, encoded: Encoded | None = None
-    ) -> dict[str, pl.Series]:
+    def new_values(self, records: pl.DataFrame, encoded: Encoded) -> dict[str, pl.Series]:
         """Which records hold a value that training never met, in the columns that have any."""
-        new = (encoded.codes if encoded else self._codes(records)) == UNSEEN
+        new = encoded.codes == UNSEEN
         return {
             name: pl.Series(new[:, at]) & records[name].is_not_null()
             for at, name in enumerate(self.categorical)

@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import meterdx
+from meterdx.diagnosis import worklist
 from meterdx.diagnosis.queue import Diagnosed
 from meterdx.diagnosis.stock import expected_counts
 from meterdx.simulation.simulator import SLOW_LABORATORY, Fleet, simulate
@@ -80,3 +82,12 @@ def test_types_that_were_merged_since_the_run_still_get_an_answer(fleet, run, li
     )
     assert "p_battery" not in table
     assert np.allclose(table.select("^p_.*$").sum_horizontal(), 1)
+
+
+def test_a_list_is_the_same_in_parts_and_without_reasons(fleet, run, monkeypatch):
+    champion, export = meterdx.load(run.workspace.root), fleet.export.tail(100)
+    whole = champion.diagnose(export)
+    monkeypatch.setattr(worklist, "ROWS_AT_ONCE", 33)
+    assert_frame_equal(champion.diagnose(export), whole, abs_tol=1e-5)
+    bare = whole.with_columns(reasons=pl.lit(None, pl.String))
+    assert_frame_equal(champion.diagnose(export, reasons=False), bare, abs_tol=1e-5)

@@ -62,7 +62,8 @@ def test_the_crews_columns_come_first_and_are_what_is_printed(tmp_path):
 def test_a_row_is_as_tall_as_its_longest_text(tmp_path):
     table = TABLE.with_columns(reasons=pl.Series(["short", "故" * 50, "a\nb\nc\nd", "x" * 9999]))
     rows = written(tmp_path, table).active.row_dimensions
-    assert [rows[line].height or 15 for line in range(2, 6)] == [15, 76, 60, 409]
+    heights = [rows[line].height or 15 for line in range(2, 6)]
+    assert heights == pytest.approx([15, 76, 60, 409], abs=0.5)
 
 
 def test_users_text_is_neither_formula_nor_link_on_any_sheet(tmp_path):

@@ -16,11 +16,11 @@ from meterdx.features.sampling import evenly
 from meterdx.history import HeldExport, History
 from meterdx.register import StoredRegister
 from meterdx.releasing import doubt
+from meterdx.releasing.expectation import Expectation, Labels
 from meterdx.releasing.incumbent import Incumbent
-from meterdx.releasing.out_of_time import PROBABILITIES, stored_rows
 from meterdx.runs.releases import Change, Releases
 from meterdx.runs.run import now
-from meterdx.scoring.probability import Array
+from meterdx.scoring.probability import shares
 from meterdx.settings import Settings
 from meterdx.wording import notice
 
@@ -31,9 +31,6 @@ POOLED_ROWS = 400
 MANY_CORRECTIONS = 0.05
 # Labels keep disagreeing once this many exports in a row, or nearly so, were set aside.
 LASTING = 3
-
-# The champion's probabilities for some faults, and its columns for their labels.
-Labels = tuple[Array, Array]
 
 
 @dataclass(frozen=True)
@@ -51,8 +48,19 @@ class Audit:
             return []
         if not self.champion.can_read(records := self.register.fill(self.history.records())):
             return []
-        labels = {export.id: self._labels(records, export) for export in new}
-        doubted = [name for name, own in labels.items() if self._is_doubtful({name: own})]
+        labels, doubted = {}, []
+        for export in new:
+            own = records.filter(pl.col(schema.EXPORT) == export.id)
+            corrected = self.champion.has_learned(own)
+            labels[export.id] = self._labels(own.filter(~corrected))
+            rewrites = corrected.sum() >= MANY_CORRECTIONS * records.height
+            if self._is_doubtful({export.id: labels[export.id]}) or (
+                rewrites
+                and self._is_doubtful(
+                    {export.id: self._labels(own.filter(corrected))}, corrections=True
+                )
+            ):
+                doubted.append(export.id)
         if doubted:
             self.history.set_aside(doubted, notice("doubtful-labels"))
         elif doubted := self._doubtful_together(held, labels):
@@ -82,62 +90,52 @@ class Audit:
         return releases.changes[-1]
 
     @cached_property
-    def _past(self) -> pl.DataFrame | None:
-        past, champion = stored_rows(self.champion), self.champion
-        if past is None:
-            return None
-        columns = champion.numbers(pl.Series(champion.card.fault_types), self.settings)
-        return past.with_columns(
-            pl.Series(
-                PROBABILITIES, champion.merged(past[PROBABILITIES].to_numpy(), self.settings)
-            ),
-            pl.Series(schema.TYPE_NUMBER, columns[past[schema.TYPE_NUMBER].to_numpy()]),
-        )
+    def _expectation(self) -> Expectation:
+        return Expectation(self.champion, self.settings)
 
-    def _labels(self, records: pl.DataFrame, export: HeldExport) -> Labels:
-        own = records.filter(pl.col(schema.EXPORT) == export.id)
-        corrected = self.champion.has_learned(own)
-        if corrected.sum() < MANY_CORRECTIONS * records.height:
-            own = own.filter(~corrected)
-        own = own[evenly(own.height, MAX_ROWS)]
-        types = self.champion.numbers(own[schema.FAULT_TYPE], self.settings)
-        return self.champion.merged(
-            self.champion.predictor.probabilities(own), self.settings
-        ), types
+    def _labels(self, records: pl.DataFrame) -> Labels:
+        return self._expectation.of(records[evenly(records.height, MAX_ROWS)])
 
-    def _is_doubtful(self, exports: dict[str, Labels]) -> bool:
-        probabilities, types = map(np.concatenate, zip(*exports.values(), strict=True))
+    def _is_doubtful(self, exports: dict[str, Labels], *, corrections: bool = False) -> bool:
+        probabilities, types = _together(exports)
         if len(types) < doubt.MIN_ROWS:
             return False
-        found = doubt.doubt(probabilities, types)
-        if found <= doubt.DOUBTFUL or self._past is None:
-            return found > doubt.DOUBTFUL
-        sound = self._past.filter(~pl.col(schema.EXPORT).is_in(list(exports)))
-        return found > doubt.limit(*_as_labels(sound), len(types))
+        # No surge excuses corrections, so their own mix counts as the usual one.
+        usual = (
+            shares(types[types >= 0], probabilities.shape[1])
+            if corrections
+            else self._expectation.usual
+        )
+        found = doubt.doubt(probabilities, types, usual)
+        if found <= doubt.DOUBTFUL:
+            return False
+        sound = self._expectation.of_past(~pl.col(schema.EXPORT).is_in(list(exports)))
+        return found > doubt.limit(*sound, self._expectation.usual, len(types))
 
     def _doubtful_together(self, held: list[HeldExport], new: dict[str, Labels]) -> list[str]:
         """The run of the latest small exports that raises most doubt, if that is too much."""
         pool: dict[str, Labels] = {}
         most, worst = doubt.DOUBTFUL, {}
         for export in reversed(held):
-            own = new.get(export.id)
-            if own is None and self._past is not None:
-                own = _as_labels(self._past.filter(pl.col(schema.EXPORT) == export.id))
-            if own is None or export.set_aside or export.accepted or export is held[0]:
+            if export.set_aside or export.accepted or export is held[0]:
                 break
+            own = new.get(export.id) or self._expectation.of_past(
+                pl.col(schema.EXPORT) == export.id
+            )
             if len(own[1]):
                 pool[export.id] = own
             if sum(len(types) for _, types in pool.values()) > POOLED_ROWS:
                 break
             if len(pool) > 1:
-                found = doubt.doubt(*map(np.concatenate, zip(*pool.values(), strict=True)))
+                found = doubt.doubt(*_together(pool), self._expectation.usual)
                 if found > most:
                     most, worst = found, dict(pool)
         return list(worst) if worst and self._is_doubtful(worst) else []
 
 
-def _as_labels(past: pl.DataFrame) -> Labels:
-    return past[PROBABILITIES].to_numpy().astype(float), past[schema.TYPE_NUMBER].to_numpy()
+def _together(exports: dict[str, Labels]) -> Labels:
+    probabilities, types = map(np.concatenate, zip(*exports.values(), strict=True))
+    return probabilities, types
 
 
 def _disagreeing(held: list[HeldExport], followed: Collection[str]) -> list[HeldExport]:

@@ -14,8 +14,11 @@ from meterdx.scoring.probability import Array, log, of_types, softmax
 DOUBTFUL = 6.0
 WRONG_SHARES = np.array([0.2, 0.3, 0.45, 0.6, 0.8, 1.0])
 SURGE_SHARES = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7])
-# A type with this share of the rows may be surging. That account costs so much evidence.
-SURGING, EXCUSE = 0.1, 3.0
+# A type that has gained this share may be surging. That account costs so much evidence.
+SURGING, EXCUSE = 0.08, 3.0
+# A type's log odds move by about this much from one export to the next. At this price in evidence,
+# any one type may move by any amount.
+USUAL_MOVE, ONE_MOVE = 0.3, 5.0
 MIN_ROWS = 10
 # The commonest type has been replaced when it keeps less than this part of its share, while a type
 # that was due for under a tenth of the rows has at least this much of them.
@@ -23,22 +26,22 @@ KEEPS, TAKES = 0.25, 0.35
 MIN_BLOCKS, MAX_BLOCKS = 4, 60
 
 
-def doubt(probabilities: Array, types: Array) -> float:
-    """A type below zero is one that the champion does not know."""
+def doubt(probabilities: Array, types: Array, usual: Array) -> float:
+    """`usual` is the history's mix. A type below zero is one that it never had."""
     replaced = _replaced(probabilities, types)
     probabilities, types = probabilities[types >= 0], types[types >= 0]
     doubts = [_mislabelled(probabilities, types)]
     # In a surge the champion may be wrong about one type in any way, but not about the others.
-    classes, due = probabilities.shape[1], probabilities.sum(axis=0)
-    for surging in np.flatnonzero(np.bincount(types) > SURGING * len(types)):
-        if classes > 2 and surging != due.argmax():
+    seen = np.bincount(types, minlength=len(usual)) / max(len(types), 1)
+    for surging in np.flatnonzero(seen > usual + SURGING):
+        if len(usual) > 2 and surging != usual.argmax():
             others = np.delete(probabilities[types != surging], surging, axis=1) + 1e-9
             left = types[types != surging]
             doubts.append(_mislabelled(softmax(log(others)), left - (left > surging)) + EXCUSE)
     return max(replaced, min(doubts))
 
 
-def limit(probabilities: Array, types: Array, rows: int) -> float:
+def limit(probabilities: Array, types: Array, usual: Array, rows: int) -> float:
     """The doubt beyond which `rows` labels are set aside, given earlier ones that were sound.
 
     Where faults come in bursts that no model foresees, sound labels raise more doubt.
@@ -47,8 +50,8 @@ def limit(probabilities: Array, types: Array, rows: int) -> float:
     if size < MIN_ROWS:
         return DOUBTFUL
     ends = range(len(types), size - 1, -size)[:MAX_BLOCKS]
-    usual = max(doubt(probabilities[end - size : end], types[end - size : end]) for end in ends)
-    return DOUBTFUL + 2 * max(usual, 0) * rows / size
+    most = max(doubt(probabilities[at - size : at], types[at - size : at], usual) for at in ends)
+    return DOUBTFUL + 2 * max(most, 0) * rows / size
 
 
 def in_another_mix(probabilities: Array, types: Array) -> tuple[Array, float]:
@@ -57,10 +60,11 @@ def in_another_mix(probabilities: Array, types: Array) -> tuple[Array, float]:
     due = probabilities.sum(axis=0)
     mix = (np.bincount(types, minlength=classes) + 2 * (due + 0.5) / (rows + classes / 2)) + 1e-9
     bias = bias_towards(log(probabilities), mix / mix.sum())
-    bias -= np.median(bias)
-    # Under a Laplace prior on each type's bias, which lets a single type vanish or surge.
-    price = np.minimum(np.abs(bias), 4).sum() + np.log1p(np.sort(due)[:-1]).sum() / 2
-    return softmax(log(probabilities) + bias), float(price)
+    # The shares that moved least, by their weight of rows, are taken to have stayed.
+    bias -= np.quantile(bias, 0.5, weights=np.sqrt(due), method="inverted_cdf")
+    sure = np.maximum(due, np.bincount(types, minlength=classes)) * (1 - due / rows)
+    prices = np.sort(bias**2 / (USUAL_MOVE**2 + 1 / sure) + np.log1p(USUAL_MOVE**2 * sure)) / 2
+    return softmax(log(probabilities) + bias), float(prices[:-1].sum() + min(prices[-1], ONE_MOVE))
 
 
 def _mislabelled(probabilities: Array, types: Array) -> float:
@@ -82,8 +86,10 @@ def _mislabelled(probabilities: Array, types: Array) -> float:
     wrong = max(
         mixed_with((1 - own) / (classes - 1), WRONG_SHARES),  # any other type
         mixed_with(np.full(rows, 1 / classes), WRONG_SHARES),  # any type
+        mixed_with(np.full(rows, 1 / len({*types})), WRONG_SHARES) - np.log(classes),  # any in use
         mixed_with(probabilities.mean(axis=0)[types], WRONG_SHARES),  # another row's
-        mixed_with(their_mix, WRONG_SHARES[3:]) - price,  # shifted codes
+        mixed_with(their_mix, WRONG_SHARES[3:])
+        - np.log1p(np.bincount(types)).sum() / 2,  # shifted codes
     )
     return float(wrong - sound - 1)
 

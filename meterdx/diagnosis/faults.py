@@ -7,7 +7,7 @@ from meterdx.schema import ASSET, FAULT_DATE, TICKET
 
 # The identities of the asset number and the ticket number. Null if blank or damaged.
 METER, CASE = "asset", "ticket"
-KEYS = (METER, CASE, FAULT_DATE)
+KEYS = [METER, CASE, FAULT_DATE]
 ASKED, HELD = "_asked", "_held"
 
 
@@ -26,24 +26,16 @@ def once_each(keyed: pl.DataFrame) -> pl.DataFrame:
 
 def find(asked: pl.DataFrame, held: pl.DataFrame) -> pl.Series:
     """For each row of keys, its position in `held`. Null if none fits, or several fit alike."""
-    left = asked.lazy().select(KEYS).with_row_index(ASKED)
-    right = held.lazy().select(KEYS).with_row_index(HELD)
-
-    def agree(key: str) -> pl.Expr:
-        return pl.col(key) == pl.col(f"{key}_right")
-
-    # One work order may cover several meters, and one meter may have two tickets on a day.
-    ways = [
-        left.join(right, on=on, coalesce=False).filter(agree(other).fill_null(True))
-        for on, other in (([CASE], METER), ([METER, FAULT_DATE], CASE))
-    ]
-    likeness = sum(
-        agree(key).fill_null(False) * weight for key, weight in zip(KEYS, (2, 4, 1), strict=True)
-    )
-    pairs = pl.concat(way.select(ASKED, HELD, likeness=likeness) for way in ways).collect()
+    left, right = asked[KEYS].with_row_index(ASKED), held[KEYS].with_row_index(HELD)
+    ways = ([CASE], [METER, FAULT_DATE])
+    pairs = pl.concat(left.join(right, on=on, coalesce=False) for on in ways)
     nowhere = pl.Series(dtype=pl.UInt32).clear(asked.height)
     if pairs.is_empty():
         return nowhere
-    best = pairs.filter(pl.col("likeness") == pl.col("likeness").max().over(ASKED))
+    meter, case, day = (pl.col(key) == pl.col(f"{key}_right") for key in KEYS)
+    likeness = 4 * case.fill_null(False) + 2 * meter.fill_null(False) + day.fill_null(False)
+    # One work order may cover several meters, and one meter may have two tickets on a day.
+    possible = pairs.filter((meter & case).fill_null(True))
+    best = possible.filter(likeness == likeness.max().over(ASKED))[ASKED, HELD]
     best = best.unique().unique(ASKED, keep="none")
     return nowhere.scatter(best[ASKED], best[HELD])

@@ -41,14 +41,17 @@ REMEDY = "Restore it from a backup, or delete it and do without the diagnoses th
 
 def keep(workspace: Workspace, champion: str, work_list: pl.DataFrame) -> None:
     """Put a list's diagnoses in a file of their own."""
-    _put_aside(workspace.root / FOLDER, _stamped(work_list, champion))
+    stamped = work_list.with_columns(said=datetime.now(UTC), champion=pl.lit(champion))
+    _put_aside(workspace.root / FOLDER, stamped)
 
 
 def jot(workspace: Workspace, champion: str, work_list: pl.DataFrame) -> None:
     """As `keep`, for a few diagnoses at a time: they share a journal."""
     folder = workspace.root / FOLDER
     folder.mkdir(exist_ok=True)
-    lines = _stamped(work_list, champion).write_ndjson().encode()
+    rows = work_list[[name for name in JOTTED if name in work_list]].to_dicts()
+    stamp = {"said": datetime.now(UTC), "champion": champion}
+    lines = msgspec.json.Encoder().encode_lines([row | stamp for row in rows])
     with _journal_lock(folder):
         with (folder / JOURNAL).open("ab") as journal:
             # A power cut may have left the last line without its end.
@@ -84,11 +87,6 @@ def score(workspace: Workspace, records: pl.DataFrame, fault_types: FaultTypes) 
     week = pl.col("said").dt.truncate("1w").dt.date().cast(pl.String).alias("week")
     weeks = [Week(**each) for each in met.group_by(week).agg(**scores).sort("week").to_dicts()]
     return TrackRecord(ledger.height, **met.select(**scores).row(0, named=True), weeks=weeks)
-
-
-def _stamped(work_list: pl.DataFrame, champion: str) -> pl.DataFrame:
-    columns = [name for name in JOTTED if name in work_list]
-    return work_list.select(*columns, said=datetime.now(UTC), champion=pl.lit(champion))
 
 
 def _put_aside(folder: Path, stamped: pl.DataFrame) -> None:

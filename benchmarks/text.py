@@ -7,6 +7,7 @@ Each folder holds history.csv, future.csv and meterdx.toml. `cost` simulates a f
 """
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
@@ -93,11 +94,13 @@ def cost(scratch, rows, language, padding, models):
         config = scratch / f"{name}.toml"
         config.write_text(f"[columns]\ntext = {columns}\n")
         options = ("--config", config, "--workspace", scratch / name, "--models", models)
+        before = os.times()
         spent = measure(METERDX, "train", scratch / "history.csv", *options)
         yield {
             "text": name,
             "rows": f"{rows:,}",
             "s": f"{spent.seconds:.0f}",
+            "CPU s": f"{sum(os.times()[2:4]) - sum(before[2:4]):.0f}",
             "peak MB": f"{spent.peak_mb:,.0f}",
         }
 

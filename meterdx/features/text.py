@@ -15,8 +15,8 @@ from meterdx.features.terms import Terms, readable
 from meterdx.scoring.probability import Array, log, of_types, shares, softmax
 from meterdx.system.storage import read_typed, write_json
 
-# A lexicon learns from at most so many texts, with at most so many terms in all.
-MAX_TEXTS, MAX_TERMS = 200_000, 8_000_000
+# A lexicon learns from at most so many texts, with so many terms and characters in all.
+MAX_TEXTS, MAX_TERMS, MAX_CHARACTERS = 200_000, 8_000_000, 25_000_000
 MAX_LINK_ROWS = 10_000
 CHUNK = 100_000
 # Of the curves in `_curves`; only the last has a slope for each type too.
@@ -100,12 +100,13 @@ def _sample(texts: pl.Series, types: Array, wording: Wording) -> Array:
     rows = np.flatnonzero(texts.is_not_null().to_numpy())
     if not len(rows):
         return rows
-    probe = rows[sampling.evenly(len(rows), 200)]
-    most = (
-        MAX_TERMS * len(probe) // (Terms.of(readable(texts[probe], wording), wording).said.nnz + 1)
+    probe = readable(texts[rows[sampling.evenly(len(rows), 200)]], wording)
+    terms, characters = Terms.of(probe, wording).said.nnz, sum(map(len, probe))
+    most = int(
+        len(probe) / max(terms / MAX_TERMS, characters / MAX_CHARACTERS, len(probe) / MAX_TEXTS)
     )
     weight = sampling.recency(len(rows), 0.5)
-    return np.asarray(rows[sampling.bounded(types[rows], weight, min(most, MAX_TEXTS), 0)])
+    return np.asarray(rows[sampling.bounded(types[rows], weight, most, 0)])
 
 
 def _curves(scores: Array, mix: Array) -> Array:

@@ -2,8 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from meterdx.features.encoder import Encoder
 from meterdx.features.leaks import find_leaks
+from meterdx.features.shape import Wording
+from meterdx.features.terms import Terms
 from meterdx.runs.results import Encoding
+from meterdx.runs.run import CANDIDATE
 from meterdx.simulation.simulator import Fleet, simulate
 from tests import pipeline
 from tests.fleet import easy_export, opened
@@ -67,3 +71,21 @@ def test_a_leak_earns_no_score_and_is_named(while_open, tmp_path):
     run = pipeline.released(tmp_path, pl.concat([confirmed, queue]), settings)
     assert run.get(Encoding).leaks["note"].arguments["column"] == "note"
     assert pipeline.entry(run, "linear").scores.log_loss > 0.9 * np.log(3)
+
+
+def test_texts_that_the_history_saw_rewritten_are_learned_as_they_first_stood(tmp_path):
+    def with_note(export, said):
+        return export.with_columns(note=said + " reported")
+
+    settings, verdict = pipeline.settings_with(columns={"text": ["note"]}), pl.col("fault_type")
+    old, new = easy_export(400, noise=1), easy_export(100, 1, 400, noise=1)
+    pipeline.taken(
+        tmp_path,
+        pl.concat([with_note(old, verdict), opened(with_note(new, pl.lit("fault")))]),
+        settings,
+    )
+    run = pipeline.released(tmp_path, with_note(new, verdict), settings)
+    assert run.get(Encoding).leaks["note"].code == "text-rewritten"
+    assert pipeline.entry(run, "linear").scores.log_loss > 0.9 * np.log(3)
+    lexicon = Encoder.load(run.folder / CANDIDATE).text.lexicons["note"]
+    assert not np.isin(Terms.of(["battery"], Wording()).features, lexicon.features).any()

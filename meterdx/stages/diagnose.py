@@ -14,8 +14,6 @@ from meterdx.exports.sheets import EXCEL_ROWS
 from meterdx.runs.releases import Releases
 from meterdx.runs.run import Run, stage
 
-__all__ = ["WORK_LIST", "diagnose"]
-
 # What matters to the champion is measured on this many of the newest records.
 IMPORTANCE_ROWS = 300
 

@@ -49,6 +49,11 @@ OWN_SERVER = {
     # Relative, so that the dashboard works under whichever name the browser knows the server by.
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "",
+    # A server that stops stores the batch in hand, and drops what queues behind it. Written one at
+    # a time, as by default, 7 of 100 quick tasks were kept on a busy machine; in batches, all.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "1000",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "1000",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     # Kept in memory, the slot of a run that was killed with its server would never be freed.
     "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
         "prefect.server.concurrency.lease_storage.filesystem"
@@ -65,8 +70,6 @@ TEMPORARY_SERVER = {
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "1000",
-    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "1000",
     "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
     "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
 }

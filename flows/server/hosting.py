@@ -41,21 +41,13 @@ def prefect_server(listener: socket.socket, home: Path, pages: ASGIApp | None) -
         prepare_database(home)
     except Exception as error:
         raise MeterdxError(f"Cannot open Prefect's database: {error}") from error
-    with server_thread(app, listener, idle=_all_events_taken) as started:
+    with server_thread(app, listener) as started:
         if not started:
             raise MeterdxError(
                 f"The Prefect server did not start. See {log}. The folder {home} holds only the "
                 "dashboard's records, and may be deleted."
             )
         yield
-
-
-def _all_events_taken() -> bool:
-    """Task records arrive as events, and a server that stops stores only those it has taken up.
-
-    No public call tells of the rest, so this alone reads Prefect's private queues. MEASURED
-    """
-    return all(reader._queue.empty() for reader in Topic.by_name("events")._subscriptions)
 
 
 def _log_to(path: Path) -> None:

@@ -9,15 +9,13 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
-# Each step of stopping gets this long, so that a full disk cannot hang a command.
+# Stopping gets this long, so that a full disk cannot hang a command.
 STOP_SECONDS = 15
 
 
 @contextmanager
-def server_thread(
-    app: ASGIApp, listener: socket.socket, idle: Callable[[], bool] = lambda: True
-) -> Iterator[bool]:
-    """Yields whether it started. It stops once it is `idle`."""
+def server_thread(app: ASGIApp, listener: socket.socket) -> Iterator[bool]:
+    """Yields whether it started."""
     # asyncio leaves this off on such a socket, and each answer would wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
@@ -36,8 +34,8 @@ def server_thread(
         _wait_until(lambda: server.started or not thread.is_alive(), 120)
         yield server.started
     finally:
+        # The last task records may still be coming in over their WebSocket.
         _wait_until(lambda: not server.server_state.tasks, 1)
-        _wait_until(lambda: idle() or not thread.is_alive(), STOP_SECONDS)
         server.should_exit = True
         thread.join(STOP_SECONDS)
 

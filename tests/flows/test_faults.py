@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from meterdx.runs.run import Run
 from meterdx.workspace import Workspace
 from tests.flows.rig import FINAL, is_gone, recorded, until
 
@@ -85,7 +86,7 @@ def test_a_hung_trainer_fails_alone_and_a_late_stop_leaves_latest_whole(site):
     train.process.wait()
     (run,) = (site.workspace / "runs").iterdir()
     assert run.name in (site.workspace / "latest" / "report.html").read_text("utf-8")
-    assert site.start("status", "--json").ends_with(0).json["runs"][0]["state"] == "complete"
+    assert Run(run).complete
 
 
 @pytest.mark.soak

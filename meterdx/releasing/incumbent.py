@@ -35,10 +35,14 @@ class Incumbent:
         """The records whose fault type was known when it was trained."""
         return self.run.table("records").drop_nulls(schema.FAULT_TYPE)
 
+    @cached_property
+    def leaks(self) -> set[str]:
+        """The texts that were found to give the answer away when it was trained."""
+        encoding = self.run.find(Encoding)
+        return {*encoding.leaks} if encoding else set()
+
     def left_out_the_same(self, run: Run) -> bool:
-        """Whether the same texts were found to give the answer away, then and in this run."""
-        own = self.run.find(Encoding)
-        return {*(own.leaks if own else ())} == {*run.get(Encoding).leaks}
+        return self.leaks == {*run.get(Encoding).leaks}
 
     def can_read(self, records: pl.DataFrame) -> bool:
         return {*self.card.columns} <= {*records.columns}

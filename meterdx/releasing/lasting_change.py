@@ -13,6 +13,7 @@ from meterdx import schema
 from meterdx.exports import fold
 from meterdx.features import views
 from meterdx.features.encoder import Encoder
+from meterdx.features.leaks import without_leaks
 from meterdx.models import linear
 from meterdx.models.contract import Examples, FitRequest
 from meterdx.models.registry import MODELS
@@ -41,6 +42,7 @@ def examine(records: pl.DataFrame, champion: Incumbent, settings: Settings) -> F
     """Each row is predicted from the others, by their attributes and by the champion's opinion."""
     dates = records[schema.FAULT_DATE].sort()
     records = records.sort(schema.FAULT_DATE, maintain_order=True).tail(MAX_ROWS)
+    records = without_leaks(records, champion.leaks)
     names = records[schema.FAULT_TYPE].unique(maintain_order=True)
     types = records[schema.FAULT_TYPE].cast(pl.Enum(names)).to_physical().to_numpy().astype(int)
     if len(names) < 2 or len(types) < MIN_ROWS:

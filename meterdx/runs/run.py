@@ -197,8 +197,15 @@ def _flush(folder: Path) -> None:
     """After a power cut, a result must not vouch for files that never reached the disk."""
     for path in folder.rglob("*.*"):
         # A stage that runs beside this one may have just replaced the file.
-        with suppress(FileNotFoundError, IsADirectoryError), path.open("rb+") as file:
-            os.fsync(file.fileno())
+        with suppress(FileNotFoundError, IsADirectoryError):
+            _sync(path, path.stat().st_ctime_ns)
+
+
+@functools.lru_cache(maxsize=4096)
+def _sync(path: Path, _changed: int) -> None:
+    """Once for each state of a file."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def list_runs(workspace: Workspace) -> list[Run]:

@@ -44,6 +44,7 @@ def fit_sharpness(
     Each stretch of rows gets a bias of its own, so a mix that moves is not held against the model.
     """
     from scipy.optimize import minimize  # here, because diagnosing must start quickly
+    from threadpoolctl import threadpool_limits
 
     rows, classes = evidence.shape
     count = int(np.clip(rows // STRETCH_ROWS, 1, MAX_STRETCHES))
@@ -70,5 +71,7 @@ def fit_sharpness(
     start = np.append(1 / scale[0], np.zeros(counts.size))
     bounds = [(0, most / scale[0]), *[(None, None)] * counts.size]
     options = {"ftol": 1e-6, "maxiter": 60}
-    best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B", options=options)
+    # NumPy and SciPy each bring a BLAS, and their idle threads spin against each other.
+    with threadpool_limits(1, "blas"):
+        best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B", options=options)
     return float(best.x[0] * scale[0]), probabilities(best.x * scale)

@@ -1,5 +1,6 @@
 """Small operations on tables of probabilities: one row per record, one column per fault type."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,11 @@ FLOOR = 1e-12
 
 
 def softmax(scores: Array) -> Array:
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True), dtype=np.float64)
-    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+    # NumPy reduces a short last axis row by row, several times slower than column by column.
+    top = reduce(np.maximum, np.moveaxis(scores, -1, 0)) if scores.ndim > 1 else scores.max()
+    powers = np.exp(scores - top[..., None], dtype=np.float64)
+    powers /= np.einsum("...k->...", powers)[..., None]
+    return np.asarray(powers)
 
 
 def log(probabilities: Array) -> Array:

@@ -1,6 +1,7 @@
 """Runs a function in a process of its own, which gives it a true cost and a crash of its own."""
 
 import ctypes
+import gc
 import importlib
 import json
 import os
@@ -164,7 +165,7 @@ class _Watch:
         clock = busy_at = used = 0.0
         with suppress(psutil.Error):
             earlier = sum(self.process.cpu_times()[:2])
-            while not self.done.wait(0.02 if clock < 1 else 0.1):
+            while not self.done.wait(0.05 if clock < 0.5 else 0.15):
                 before, looked = looked, time.monotonic()
                 if self.process.status() != psutil.STATUS_STOPPED:
                     clock += min(looked - before, GAP_SECONDS)
@@ -202,6 +203,8 @@ def _requests() -> SimpleQueue[dict[str, Any]]:
 
 def _serve(modules: Sequence[str]) -> None:
     requests = _requests()
+    # Imports make a great many lasting objects, which the collector would keep looking through.
+    gc.set_threshold(100_000)
     # The call will meet the same error, and can report it.
     with suppress(Exception):
         for module in modules:

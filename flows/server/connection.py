@@ -62,6 +62,8 @@ def connected(workspace: Workspace, settings: Settings | None = None) -> Iterato
 
     A run that cannot start has no flow to report it, so that is told here.
     """
+    if re.search("[\udc80-\udcff]", str(workspace.root)):
+        raise InputError(f"The workspace's path {workspace.root} is not UTF-8. Rename it.")
     served = _served_at(workspace)
     if os.environ.get(URL):
         way = joined(workspace, {name: served.get(name) for name in LINKS})

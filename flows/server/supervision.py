@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from prefect import Flow, flow
+from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun, State
@@ -23,6 +24,7 @@ from flows.server import forms
 from flows.server.environment import SERVED_LANGUAGE, SERVED_WEBHOOK, prefect_home
 from flows.server.identity import identity
 from meterdx.errors import InputError, MeterdxError
+from meterdx.exports.files import display_name
 from meterdx.reporting.notify import Notifier
 from meterdx.settings import load_settings
 from meterdx.system.isolation import UNWANTED
@@ -43,6 +45,13 @@ TOLD = ".told"
 _held: dict[UUID, ExitStack] = {}
 
 
+class _Flow(Flow[P, R]):
+    def serialize_parameters(self, parameters: Any) -> dict[str, Any]:
+        """For the dashboard alone. JSON cannot hold a file name that was unzipped as GBK."""
+        shown = json.dumps(super().serialize_parameters(parameters), ensure_ascii=False)
+        return dict(json.loads(display_name(shown)))
+
+
 def supervised_flow(work: Callable[P, R]) -> Flow[P, R]:
     """`@flow`, for a function with the parameters `workspace` and `config`."""
 
@@ -53,13 +62,14 @@ def supervised_flow(work: Callable[P, R]) -> Flow[P, R]:
         with _watching(call.arguments):
             return work(*call.args, **call.kwargs)
 
-    return flow(
+    return _Flow(
+        watched,
         on_completion=[_let_go],
         on_failure=[_let_go],
         on_crashed=[report_crash, _let_go],
         on_cancellation=[cancel_tasks],
         persist_result=False,
-    )(watched)
+    )
 
 
 @contextmanager
@@ -98,7 +108,7 @@ def _watching(arguments: dict[str, Any]) -> Iterator[None]:
 def _subject(arguments: Mapping[str, Any]) -> str:
     """A run's name until it has an outcome: the study, and the first of its exports."""
     exports = [arguments["export"]] if "export" in arguments else arguments.get("exports") or []
-    files = [path.name for path in exports[:1]] + ["and more"] * (len(exports) > 1)
+    files = [display_name(path.name) for path in exports[:1]] + ["and more"] * (len(exports) > 1)
     return " ".join(filter(None, [arguments.get("name"), *files])) or "the workspace's exports"
 
 

@@ -1,6 +1,7 @@
 """Flows in this process, on a real server that others use too."""
 
 import json
+import os
 import shutil
 import threading
 from datetime import timedelta
@@ -69,13 +70,13 @@ def test_a_run_that_is_just_ending_is_no_orphan(api, workspace, webhook, monkeyp
         return store_the_end(engine, result)
 
     @supervision.supervised_flow
-    def brief(workspace: Path, config: Path | None = None):
+    def brief(workspace: Path, export: Path, config: Path | None = None):
         return "done"
 
     store_the_end = FlowRunEngine.handle_success
     monkeypatch.setattr(FlowRunEngine, "handle_success", another_starts_first)
     monkeypatch.setattr(supervision, "START_UP", timedelta(0))
-    assert brief(workspace.root) == "done"
+    assert brief(workspace.root, Path(os.fsdecode("故障.csv".encode("gbk")))) == "done"
     supervision.close_orphans(Notifier(workspace, webhook.url))
     (run,) = api.runs(tags={"all_": [identity(workspace)]})
     states = api(f"/flow_run_states/?flow_run_id={run['id']}")

@@ -117,7 +117,7 @@ def test_a_held_back_model_is_told_once(notifier, webhook, workspace, action, ev
     for _ in range(2):
         notifier.tell_if_held_back(decision)
     assert webhook.events() == events
-    assert all("pinned by a rollback" in message["text"] for message in webhook.messages)
+    assert all(words(decision.reason) in message["text"] for message in webhook.messages)
 
 
 def test_the_text_follows_the_language(workspace, webhook):

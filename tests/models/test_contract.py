@@ -77,6 +77,7 @@ def test_the_same_seed_gives_the_same_probabilities(trained, tmp_path):
     assert np.array_equal(first.evidence[name], second.evidence[name])
 
 
+@pytest.mark.long
 def test_with_shuffled_labels_every_model_scores_at_chance(tmp_path):
     run = pipeline.evaluated(tmp_path, shuffled(easy_export(1200)), settings_for("all"))
     guessing = pipeline.entry(run, BASELINE)

@@ -42,7 +42,7 @@ def test_a_damaged_champion_is_named_and_can_be_replaced(root, name, damage):
     assert pipeline.completed(root, None, settings_with(), force=True).get(Decision).promoted
 
 
-@pytest.mark.parametrize("name", ["evaluate", "monitor", "complete"])
+@pytest.mark.parametrize("name", ["evaluate", "report", "complete"])
 def test_a_damaged_result_is_worked_out_again(root, name):
     cut(*root.glob(f"runs/*/stages/{name}.json"))
     assert pipeline.completed(root, None, settings_with()).complete

@@ -90,6 +90,7 @@ def test_status_fails_when_the_last_success_is_too_old(run, trained, folder):
     assert "too long ago" in run("status", "--config", "strict.toml", code=1)
 
 
+@pytest.mark.long
 def test_the_demo_keeps_out_of_a_real_workspace(run, trained):
     said = run("demo", "--rows", "4000", "--models", "linear", "--workspace", "artifacts")
     assert "simulated data" in said

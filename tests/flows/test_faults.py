@@ -28,6 +28,7 @@ def theirs(site):
     return path
 
 
+@pytest.mark.long
 def test_a_killed_run_is_marked_crashed_and_the_next_carries_on(site, dead_end, theirs):
     # None of these may draw the run away from the workspace's own database.
     (site.folder / ".env").write_text(f"PREFECT_API_URL=http://{dead_end}/api\n")

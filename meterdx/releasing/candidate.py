@@ -69,6 +69,9 @@ def assemble(run: Run) -> Card:
     )
     served = Predictor(run, card).probabilities(todays_faults(run))
     rule = Rule.fit(served, on_past, types, past.weight, run.settings.diagnosis)
+    # A floor is the same on every row, so a threshold just above it would drop that type from all.
+    large = [floor for floor in blend.floor if floor > 1 - run.settings.diagnosis.coverage]
+    rule = replace(rule, threshold=min([rule.threshold, *large]))
     said = np.unique(rule.diagnose(served))
     if len(said) == 1 and entry.model != BASELINE:
         card.notes.append(notice("same-diagnosis", fault_type=card.fault_types[said[0]]))

@@ -53,6 +53,10 @@ def test_a_stored_workspace_opens_whole_and_retrains(name, changes, records, dia
     assert pipeline.completed(workspace.root, None, settings).folder > newest
 
 
+def test_a_workspace_of_this_format_gives_what_it_gave_when_it_was_stored(tmp_path):
+    assert_diagnoses(opened(f"format-{FORMAT}", tmp_path), f"format-{FORMAT}")
+
+
 def test_an_earlier_champion_can_be_rolled_back_to(tmp_path):
     workspace = opened("format-1-blend", tmp_path)
     rollback(workspace)

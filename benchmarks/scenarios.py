@@ -1,6 +1,6 @@
 """The released champion on the faults that follow a change, on simulated fleets.
 
-    python -m benchmarks.scenarios [SCENARIO ...] [--seeds 201 202] [--rows 4000 20000]
+    python -m benchmarks.scenarios [SCENARIO ...] [--seeds 301 302] [--rows 4000 20000]
 
 A champion learns from a steady history. The change then arrives in daily exports, each of which
 goes through the audit, retraining and the gate. The last champion diagnoses the next 1,000 faults.
@@ -173,7 +173,7 @@ def measure(folder, rows, seed, wanted, models):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", default=[*CHANGES, *SPOILS, "sound exports"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302, 303])
     parser.add_argument("--rows", type=int, nargs="+", default=[4000, 20_000])
     parser.add_argument("--models", default="linear,trees,blend")
     arguments = parser.parse_args()

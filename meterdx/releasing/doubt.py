@@ -20,9 +20,9 @@ SURGING, EXCUSE = 0.08, 3.0
 # any one type may move by any amount.
 USUAL_MOVE, ONE_MOVE = 0.3, 5.0
 MIN_ROWS = 10
-# The commonest type has been replaced when it keeps less than this part of its share, while a type
-# that was due for under a tenth of the rows has at least this much of them.
-KEEPS, TAKES = 0.25, 0.35
+# A type that was due for under a tenth of the rows has replaced the commonest when it TAKES so much
+# of them, and the commonest KEEPS less than this part both of that and of its own share.
+KEEPS, TAKES = 0.5, 0.35
 MIN_BLOCKS, MAX_BLOCKS = 4, 60
 
 
@@ -99,5 +99,5 @@ def _replaced(probabilities: Array, types: Array) -> float:
     due = np.append(probabilities.mean(axis=0), 0)
     seen = np.bincount(types % len(due), minlength=len(due)) / len(types)
     commonest, taken = due.argmax(), seen[due < 0.1].max()
-    replaced = seen[commonest] < KEEPS * due[commonest] and taken >= TAKES
+    replaced = seen[commonest] < KEEPS * min(due[commonest], taken) and taken >= TAKES
     return float(taken * len(types)) if replaced and len(types) >= MIN_ROWS else 0.0

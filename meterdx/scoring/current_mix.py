@@ -49,7 +49,9 @@ def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
     steps = np.arange(np.log((rows - BLOCK_ROWS) / NEAREST_CHANGE) / np.log(STEP))
     lengths = (NEAREST_CHANGE * STEP**steps).astype(int)
     seen, due = (each.cumsum(axis=0)[lengths - 1] for each in (observed, expected))
-    all_seen, all_due = observed.sum(axis=0), expected.sum(axis=0)
+    lasting = _without_burst(seen, observed.cumsum(axis=0)[lengths // 2 - 1], due)
+    all_seen, all_due = observed.sum(axis=0) - seen + lasting, expected.sum(axis=0)
+    seen = lasting
 
     gain = _gain(seen, due, all_seen, all_due)
     # Schwarz's price for one more rate, on as many records as decide it.
@@ -111,19 +113,29 @@ def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
     segments = [(0, rows)]
     while segments and len(found) < MAX_CHANGES:
         start, end = segments.pop()
-        margin = NEAREST_CHANGE // 2
+        margin = NEAREST_CHANGE * 2 // 3
         if not len(
             cuts := np.arange(start + margin, end - margin, max((end - start) // 20_000, 1))
         ):
             continue
         own_seen, own_due = seen[start : end + 1] - seen[start], due[start : end + 1] - due[start]
-        gain = _gain(own_seen[cuts - start], own_due[cuts - start], own_seen[-1], own_due[-1])
+        before, due_after = own_seen[cuts - start], own_due[-1] - own_due[cuts - start]
+        newest = seen[end] - seen[(cuts + end) // 2]
+        after = _without_burst(own_seen[-1] - before, newest, due_after)
+        gain = _gain(after, due_after, before + after, own_due[-1])
         best = gain.sum(axis=1).argmax()
         cut, sure = int(cuts[best]), gain[best] / dispersion
         if sure.sum() > SURE and gain[best].sum() > LARGE * min(cut - start, end - cut):
             found[cut] = sure > min(SURE / 4, sure.max() / 2)
             segments += [(start, cut), (cut, end)]
     return found
+
+
+def _without_burst(seen: Array, in_newer_half: Array, due: Array) -> Array:
+    """A large rise counts only as far as both halves of its rows show it. One day's burst, or one
+    small mislabelled export, says little about tomorrow."""
+    even = 2 * np.minimum(in_newer_half, seen - in_newer_half) + np.sqrt(seen)
+    return np.where(seen > RISEN * due, np.clip(even, due, seen), seen)
 
 
 def _gain(seen: Array, due: Array, all_seen: Array, all_due: Array) -> Array:

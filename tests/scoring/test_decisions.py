@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from meterdx.scoring import metrics
 from meterdx.scoring.blend import Believed, Blend, Predictions, choose_members
-from meterdx.scoring.current_mix import follow_mix
+from meterdx.scoring.current_mix import NEAREST_CHANGE, follow_mix, sudden_changes
 from meterdx.scoring.decision import Rule
 from meterdx.scoring.probability import softmax
 from meterdx.settings import Diagnosis
@@ -54,6 +54,17 @@ def test_the_rule_keeps_its_promise_whatever_the_past_knew_of_a_type(seed, then)
     past = softmax(np.log(true) + np.array([then, 0, 0, 0]))
     rule = Rule.fit(true, past, types, np.ones(1000), Diagnosis())
     assert rule.accuracy_given_up(true) <= 0.01
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.integers(0, 1000), st.sampled_from([0, 10, 120, 300]))
+def test_one_burst_is_no_change_in_the_mix(seed, since):
+    true, types = drawn(seed)
+    types[len(types) - since - 22 : len(types) - since] = 0
+    none = np.zeros_like(true)
+    followed = softmax(np.log(true) + follow_mix(true, types, none))
+    assert followed[:, 0].mean() < true[:, 0].mean() + 22 / NEAREST_CHANGE / 2
+    assert not sudden_changes(types, none)
 
 
 def test_objectives_trade_accuracy_for_macro_f1_on_new_rows():

@@ -49,7 +49,7 @@ def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
     steps = np.arange(np.log((rows - BLOCK_ROWS) / NEAREST_CHANGE) / np.log(STEP))
     lengths = (NEAREST_CHANGE * STEP**steps).astype(int)
     seen, due = (each.cumsum(axis=0)[lengths - 1] for each in (observed, expected))
-    lasting = _without_burst(seen, observed.cumsum(axis=0)[lengths // 2 - 1], due)
+    lasting = _without_burst(np.pad(observed.cumsum(axis=0), ((1, 0), (0, 0))), lengths, due)
     all_seen, all_due = observed.sum(axis=0) - seen + lasting, expected.sum(axis=0)
     seen = lasting
 
@@ -120,8 +120,7 @@ def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
             continue
         own_seen, own_due = seen[start : end + 1] - seen[start], due[start : end + 1] - due[start]
         before, due_after = own_seen[cuts - start], own_due[-1] - own_due[cuts - start]
-        newest = seen[end] - seen[(cuts + end) // 2]
-        after = _without_burst(own_seen[-1] - before, newest, due_after)
+        after = _without_burst(own_seen[-1] - own_seen[::-1], end - cuts, due_after)
         gain = _gain(after, due_after, before + after, own_due[-1])
         best = gain.sum(axis=1).argmax()
         cut, sure = int(cuts[best]), gain[best] / dispersion
@@ -131,10 +130,15 @@ def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
     return found
 
 
-def _without_burst(seen: Array, in_newer_half: Array, due: Array) -> Array:
-    """A large rise counts only as far as both halves of its rows show it. One day's burst, or one
-    small mislabelled export, says little about tomorrow."""
-    even = 2 * np.minimum(in_newer_half, seen - in_newer_half) + np.sqrt(seen)
+def _without_burst(so_far: Array, lengths: Array, due: Array) -> Array:
+    """Each type's count in the newest rows, from running counts that start at 0 with the newest.
+
+    A large rise counts only as far as each third of its rows shows it. One day's burst, or one
+    small mislabelled export, says little about tomorrow.
+    """
+    thirds = np.diff(so_far[np.outer(np.arange(4), lengths) // 3], axis=0)
+    seen = so_far[lengths]
+    even = 3 * thirds.min(axis=0) + 1.5 * np.sqrt(seen)
     return np.where(seen > RISEN * due, np.clip(even, due, seen), seen)
 
 

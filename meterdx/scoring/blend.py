@@ -17,6 +17,8 @@ MIN_GAIN = 0.002
 PRIOR_ROWS = 20
 # A row counts half as much as one this many rows later, or a third of all rows if that is more.
 HALF_LIFE_ROWS = 1500
+# The mix also drifts slowly, so it has a half-life too: this, or a sixth of the recent rows.
+MIX_HALF_LIFE_ROWS = 1000
 # What a row from before a sudden change still counts for in the mix.
 BEFORE_JUMP = 0.1
 
@@ -78,7 +80,9 @@ class Blend:
         weights = weigh(on_past, past)
         classes = recent.offset.shape[1]
         jump = max(sudden_changes(recent.types, np.zeros_like(recent.offset)), default=0) * dated
-        weight = np.where(np.arange(len(recent.types)) < jump, BEFORE_JUMP, 1.0)
+        place = np.arange(len(recent.types))
+        half_life = max(MIX_HALF_LIFE_ROWS, len(place) / 6) if dated else np.inf
+        weight = 0.5 ** (place[::-1] / half_life) * np.where(place < jump, BEFORE_JUMP, 1.0)
         usual = shares(recent.types, classes, weight)
         calibrations, own = {}, {}
         for name, member in members.items():

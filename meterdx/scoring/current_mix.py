@@ -11,6 +11,8 @@ STEP = 1.1
 CHANGED = 0.3
 TAKES_PART = 0.3
 BLOCK_ROWS = 50
+# Short blocks show bursts, and long ones a mix that wanders.
+BLOCKS = (BLOCK_ROWS, 300)
 # A sudden change has this log likelihood ratio, and this much of it for each row on its short side.
 SURE, LARGE = 20.0, 0.03
 MAX_CHANGES = 3
@@ -56,7 +58,8 @@ def follow_mix(probabilities: Array, types: Array, offset: Array) -> Array:
     gain = _gain(seen, due, all_seen, all_due)
     # Schwarz's price for one more rate, on as many records as decide it.
     price = np.log1p(np.minimum(np.maximum(seen, due), all_due - due) / 4) / 2
-    odds = gain / _dispersion(observed - expected, expected) - price + _logit(TAKES_PART)
+    dispersion = np.maximum(*(_dispersion(observed - expected, expected, n) for n in BLOCKS))
+    odds = gain / dispersion - price + _logit(TAKES_PART)
     support = np.logaddexp(0, odds).sum(axis=1) + classes * np.log(1 - TAKES_PART)
     belief = softmax(np.append(support + _logit(CHANGED) - np.log(len(lengths)), 0))[:-1]
 
@@ -105,7 +108,7 @@ def sudden_changes(types: Array, offset: Array) -> dict[int, Array]:
     rows, classes = offset.shape
     observed = np.eye(classes, dtype=np.float32)[types]
     expected = softmax(log(shares(types, classes)) + offset)
-    dispersion = _dispersion(observed - expected, expected)
+    dispersion = _dispersion(observed - expected, expected, BLOCK_ROWS)
     seen, due = (
         np.pad(each.cumsum(axis=0, dtype=float), ((1, 0), (0, 0))) for each in (observed, expected)
     )
@@ -155,12 +158,12 @@ def _logit(chance: float) -> float:
     return float(np.log(chance / (1 - chance)))
 
 
-def _dispersion(errors: Array, expected: Array) -> Array:
+def _dispersion(errors: Array, expected: Array, block: int) -> Array:
     """Per type, how much more counts vary than chance allows, as when faults come in bursts.
 
     Steps between neighbouring blocks show it. The largest step is left out: it may be the change.
     """
-    starts = np.arange(0, len(errors), BLOCK_ROWS)
+    starts = np.arange(0, len(errors), block)
     error, due = np.add.reduceat(errors, starts), np.add.reduceat(expected, starts)
     if len(starts) < 3:
         return np.ones(errors.shape[1])

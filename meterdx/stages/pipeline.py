@@ -86,16 +86,23 @@ def learn(runner: Runner, run: Run) -> None:
     runner.do(split, run)
     runner.do(encode, run)
 
-    failures = {}
-    if not run.find(Evaluation):
-        # The likely members are refitted at once, on cores that would wait for slower trials.
-        refits = _refits(runner, run)
-        likely, names = [job.name for job in refits], [n for n in run.manifest.models if n != BLEND]
-        failures = runner.train([*(Job(run, n, refit_follows=n in likely) for n in names), *refits])
+    failures = {} if run.find(Evaluation) else runner.train(_trials_and_refits(runner, run))
     runner.do(evaluate, run, {job.name: why for job, why in failures.items() if job.fit == TRIAL})
     if failures := runner.train(_refits(runner, run)):
         said = (f"The refit of {job.name} failed: {why}" for job, why in failures.items())
         raise MeterdxError(" ".join(said))
+
+
+def _trials_and_refits(runner: Runner, run: Run) -> list[Job]:
+    """The likely members are refitted at once, on cores that would wait for slower trials.
+
+    The two slowest trials start first. After them a refit follows its own trial, so that few
+    processes wait and hold memory.
+    """
+    refits = {job.name: job for job in _refits(runner, run)}
+    trials = [Job(run, n, refit_follows=n in refits) for n in run.manifest.models if n != BLEND]
+    in_turn = [job for trial in trials for job in (trial, refits.get(trial.name)) if job]
+    return list(dict.fromkeys([*trials[:2], *in_turn]))
 
 
 def _refits(runner: Runner, run: Run) -> list[Job]:

@@ -13,13 +13,12 @@ from flows.server.supervision import supervised_flow
 from meterdx import history
 from meterdx.reporting import health
 from meterdx.reporting.notify import Notifier
-from meterdx.reporting.status import note_success
 from meterdx.runs.releases import Decision
 from meterdx.runs.results import Reported
 from meterdx.runs.run import Summary, list_runs
 from meterdx.settings import load_settings
 from meterdx.stages import pipeline
-from meterdx.stages.finish import outcome
+from meterdx.stages.finish import NOTHING_NEW, sign_off
 from meterdx.wording import Notice, words
 from meterdx.workspace import Workspace
 from tasks.dashboard import name_run, say, this_run, warn
@@ -52,7 +51,6 @@ def retrain(
     notifier = Notifier(place, settings.operation.webhook, settings.language, warn)
     runner = TaskPerStage(settings)
     with place.locked(on_wait=say):
-        health.Watch.of(place, settings.operation).keep(place)
         ingested = pipeline.take_exports(runner, place, settings, exports, force, register_file)
         notifier.tell_of(health.troubles(place))
         # A schedule may start before the first export comes. A person who asks gets an error.
@@ -68,11 +66,9 @@ def retrain(
         outcomes = {each["outcome"] for each in ingested.receipts}
         refused = "refused" in outcomes and "added" not in outcomes
         if unchanged:
-            say(f"No new records and no changed settings since run {run.id}. Nothing to do.")
+            say(NOTHING_NEW.format(run.id))
             name_run("export refused" if refused else "nothing new")
-        notifier.tell_if_held_back(run.get(Decision))
-        note_success(place, settings.operation.stale_after_hours)
-        summary = outcome(run, ingested, unchanged=unchanged)
+        summary = sign_off(run, ingested, settings, notifier, unchanged=unchanged)
         setbacks = [each for each in run.get(Reported).attention if each.code in SETBACKS]
         return _ending(summary, place, setbacks, idle=unchanged, refused=refused)
 

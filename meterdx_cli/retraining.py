@@ -108,33 +108,39 @@ def _retrain(
     register: Path | None = None,
     as_json: bool,
 ) -> None:
-    from flows.server.connection import connected
-    from meterdx.fitting.head_start import start_trainers
+    from flows.server.audience import has_audience
     from meterdx.models.registry import select
     from meterdx.settings import load_settings
     from meterdx.workspace import Workspace
 
     # Mistakes that are quick to find are found before a server is started.
-    settings = load_settings(config)
+    settings = load_settings(config).changed({"training": {"models": models}} if models else {})
     names = select(settings.training.models if models is None else models)
     for path in (*exports, *filter(None, [register])):
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
-    place = Workspace.create(workspace)
-    if (exports or force) and not settings.training.dask_scheduler:
-        start_trainers(names)
-    show_progress()
-    with connected(place, settings):
-        from flows.retrain import retrain
+    place, progress, result = Workspace.create(workspace), show_progress(), None
+    if not (exports or force or register or has_audience(place)):
+        from meterdx.stages.idle import idle_run
 
-        result = retrain(
-            place.root,
-            [path.absolute() for path in exports],
-            models,
-            config.absolute() if config else None,
-            force,
-            register.absolute() if register else None,
-        )
+        result = idle_run(place, settings, progress.info)
+    if result is None:
+        from flows.server.connection import connected
+        from meterdx.fitting.head_start import start_trainers
+
+        if (exports or force) and not settings.training.dask_scheduler:
+            start_trainers(names)
+        with connected(place, settings):
+            from flows.retrain import retrain
+
+            result = retrain(
+                place.root,
+                [path.absolute() for path in exports],
+                models,
+                config.absolute() if config else None,
+                force,
+                register.absolute() if register else None,
+            )
     _print_result(result, as_json=as_json)
     if as_json:
         print_json(result)

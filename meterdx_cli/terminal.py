@@ -66,7 +66,7 @@ def print_table(out: Console, header: Sequence[str], rows: Sequence[Sequence[str
     out.print(table, crop=False)
 
 
-def show_progress() -> None:
+def show_progress() -> logging.Logger:
     """Print the flows' own messages on standard error, with the time of day."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s  %(message)s", "%H:%M:%S"))
@@ -74,3 +74,4 @@ def show_progress() -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    return logger

@@ -20,9 +20,11 @@ from typing import TYPE_CHECKING
 import httpx
 from packaging.version import Version
 
+from flows.server.audience import sign_of_serve
 from flows.server.environment import (
     OWN_SERVER,
     TEMPORARY_SERVER,
+    URL,
     client_variables,
     origin,
     prefect_home,
@@ -42,7 +44,7 @@ from meterdx.workspace import Workspace
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-URL, AUTH, KEY = "PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_API_KEY"
+AUTH, KEY = "PREFECT_API_AUTH_STRING", "PREFECT_API_KEY"
 SERVER_AUTH = "PREFECT_SERVER_API_AUTH_STRING"
 LINKS = (links.FROM_AFAR, links.FROM_DASHBOARD)
 # With less than this, Prefect's database may fail at every request, each after a long wait.
@@ -134,7 +136,7 @@ def hosted(
 def only_serve(workspace: Workspace) -> Iterator[None]:
     with ExitStack() as stack:
         try:
-            stack.enter_context(present(prefect_home(workspace) / "serving"))
+            stack.enter_context(present(sign_of_serve(workspace)))
         except TimeoutError:
             raise MeterdxError(f"`meterdx serve` is already running on {workspace.root}.") from None
         _address_file(workspace).unlink(missing_ok=True)
@@ -172,7 +174,7 @@ def _address_file(workspace: Workspace) -> Path:
 def _served_at(workspace: Workspace) -> dict[str, str]:
     # A `serve` that is just starting, or is another user's, has no address to read.
     with suppress(OSError, ValueError):
-        if is_present(prefect_home(workspace) / "serving"):
+        if is_present(sign_of_serve(workspace)):
             return dict(read_json(_address_file(workspace)))
     return {}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from meterdx.workspace import Workspace
 
+URL = "PREFECT_API_URL"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # As they were when `serve` started, for a run that cannot read the settings.
 SERVED_WEBHOOK, SERVED_LANGUAGE = "SERVED_METERDX_WEBHOOK", "SERVED_METERDX_LANGUAGE"

@@ -10,8 +10,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from flows.server.connection import SERVER_AUTH, URL, Server, announce, hosted, joined, only_serve
-from flows.server.environment import SERVED_LANGUAGE, SERVED_WEBHOOK, is_loopback, origin, variables
+from flows.server.connection import SERVER_AUTH, Server, announce, hosted, joined, only_serve
+from flows.server.environment import (
+    SERVED_LANGUAGE,
+    SERVED_WEBHOOK,
+    URL,
+    is_loopback,
+    origin,
+    variables,
+)
 from meterdx.errors import InputError, MeterdxError
 from meterdx.reporting import links
 from meterdx.reporting.notify import Notifier

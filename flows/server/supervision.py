@@ -21,7 +21,8 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed
 
 from flows.server import forms
-from flows.server.environment import SERVED_LANGUAGE, SERVED_WEBHOOK, prefect_home
+from flows.server.audience import signs_of_runs
+from flows.server.environment import SERVED_LANGUAGE, SERVED_WEBHOOK
 from flows.server.identity import identity
 from meterdx.errors import InputError, MeterdxError
 from meterdx.exports.files import display_name
@@ -81,7 +82,7 @@ def _watching(arguments: dict[str, Any]) -> Iterator[None]:
                 own = client.read_deployment(run.deployment_id).parameters.get("workspace")
             arguments |= forms.checked(arguments, own)
         notifier = replace(notifier, workspace=Workspace.open(arguments["workspace"]))
-        sign = _signs_of_life(notifier.workspace) / str(run.id)
+        sign = signs_of_runs(notifier.workspace) / str(run.id)
         _held[run.id] = ExitStack()
         _held[run.id].enter_context(present(sign))
         close_orphans(notifier)
@@ -136,7 +137,7 @@ def cancel_tasks(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> 
 def close_orphans(notifier: Notifier) -> None:
     """Mark this workspace's runs whose process is gone as Crashed, with their tasks."""
     workspace = notifier.workspace
-    folder = _signs_of_life(workspace)
+    folder = signs_of_runs(workspace)
     ours = FlowRunFilter(state=UNFINISHED, tags={"all_": [identity(workspace)]})
     with get_client(sync_client=True) as client:
         suspects = {UUID(sign.stem) for sign in folder.glob("*-*-*-*-*")}
@@ -184,11 +185,6 @@ def _tell(notifier: Notifier, flow_run_id: UUID, cause: str | None = None) -> No
     crashed = notice("run-crashed", cause=cause or notice("process-killed"))
     TERMINAL.warning("%s", words(crashed))
     notifier.send("run-crashed", crashed, flow_run=str(flow_run_id))
-
-
-def _signs_of_life(workspace: Workspace) -> Path:
-    """Under its identity, so that a copy of the workspace does not take them for its own."""
-    return prefect_home(workspace) / "running" / identity(workspace)
 
 
 def _notifier(parameters: Mapping[str, Any]) -> Notifier:

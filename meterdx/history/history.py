@@ -24,7 +24,7 @@ from meterdx.history.entries import (
     find,
     origins,
 )
-from meterdx.history.inbox import Seen, take_inbox
+from meterdx.history.inbox import Seen, is_as_seen, take_inbox
 from meterdx.history.ledger import Ledger, read_frame, shown_by
 from meterdx.history.merged import INTERNAL, unused_rows
 from meterdx.history.merging import merge
@@ -75,12 +75,16 @@ class History:
         if not folder.is_dir():
             raise InputError(f"The inbox {folder} is not a folder.")
         batch = self._batch(required, supplied)
-        before = read_spare(self._folder / INBOX, dict[str, Seen]) or {}
+        before = self._seen()
         seen = take_inbox(folder, batch, before)
         receipts = self._finish(batch)
         if seen != before:
             write_json(self._folder / INBOX, seen)
         return receipts
+
+    def has_news(self, inbox: Path) -> bool:
+        """Whether `add_inbox` may have a file to add or to speak of."""
+        return bool(self._refusals.load()) or not is_as_seen(inbox, self._seen())
 
     def find(self, name_or_path: str | Path) -> HeldExport:
         """The one export with this path, name or start of its hash."""
@@ -158,6 +162,9 @@ class History:
 
     def fingerprint(self) -> str:
         return self._replay().fingerprints(self._ledger.entries())[-1]
+
+    def _seen(self) -> dict[str, Seen]:
+        return read_spare(self._folder / INBOX, dict[str, Seen]) or {}
 
     def _replay(self) -> Replay:
         return Replay(self._ledger, self._cache, self._settings)

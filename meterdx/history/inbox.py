@@ -65,9 +65,7 @@ class Seen:
 
 def take_inbox(folder: Path, batch: Batch, before: dict[str, Seen]) -> dict[str, Seen]:
     """Offer the files that have changed since `before`. Returns the next run's `before`."""
-    files = {
-        display_name(file.path.relative_to(folder).as_posix()): file for file in _arrivals(folder)
-    }
+    files = _arrivals(folder)
     listed = {entry.sha256 for entry in batch.entries}
     seen, fresh = {}, {}
     for key, file in files.items():
@@ -131,12 +129,18 @@ def _read_if_same(path: Path, offer: Offer) -> bytes | None:
     return None
 
 
-def _arrivals(folder: Path) -> list[Arrival]:
+def is_as_seen(folder: Path, before: dict[str, Seen]) -> bool:
+    stamps = {key: file.stamp for key, file in _arrivals(folder).items()}
+    return stamps == {key: note.stamp for key, note in before.items()}
+
+
+def _arrivals(folder: Path) -> dict[str, Arrival]:
     """The inbox's files. One of an unknown kind is listed, so that it is refused and not lost."""
-    files = (
-        path for path in list_files(folder) if path.suffix.lower() not in UNFINISHED + NOT_DATA
-    )
-    return [arrival for path in files if (arrival := Arrival.of(path))]
+    return {
+        display_name(path.relative_to(folder).as_posix()): arrival
+        for path in list_files(folder)
+        if path.suffix.lower() not in UNFINISHED + NOT_DATA and (arrival := Arrival.of(path))
+    }
 
 
 def _in_order(files: list[Arrival]) -> list[Arrival]:

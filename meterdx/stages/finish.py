@@ -6,6 +6,8 @@ from meterdx.diagnosis.queue import WORK_LIST, Diagnosed
 from meterdx.fleet.results import FORECAST, RATES, Assessed, summary
 from meterdx.register.concerned import ALERTS
 from meterdx.reporting import leaderboard
+from meterdx.reporting.notify import Notifier
+from meterdx.reporting.status import note_success
 from meterdx.runs.releases import Decision, Releases
 from meterdx.runs.results import (
     Cleaned,
@@ -17,11 +19,13 @@ from meterdx.runs.results import (
     Screened,
 )
 from meterdx.runs.run import CANDIDATE, TRIAL, Completed, Run, Summary, now, prune
+from meterdx.settings import Settings
 from meterdx.stages.monitor import DEFECTS
 from meterdx.stages.report import REPORT
 from meterdx.system.storage import plain, replacing
 from meterdx.wording import words
 
+NOTHING_NEW = "No new records and no changed settings since run {}. Nothing to do."
 PUBLISHED = (REPORT, f"{WORK_LIST}.csv", f"{WORK_LIST}.xlsx", DEFECTS, RATES, FORECAST)
 
 
@@ -47,6 +51,15 @@ def finish(run: Run, keep_runs: int) -> None:
         (run.folder / CANDIDATE / f"{name}.parquet").unlink(missing_ok=True)
     for window in run.folder.glob("window-*"):
         shutil.rmtree(window)
+
+
+def sign_off(
+    run: Run, ingested: Ingested, settings: Settings, notifier: Notifier, *, unchanged: bool
+) -> Summary:
+    """The last step of a command that has ended well."""
+    notifier.tell_if_held_back(run.get(Decision))
+    note_success(run.workspace, settings.operation.stale_after_hours)
+    return outcome(run, ingested, unchanged=unchanged)
 
 
 def outcome(run: Run, ingested: Ingested, *, unchanged: bool) -> Summary:

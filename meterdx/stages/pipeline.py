@@ -11,6 +11,7 @@ from meterdx.fitting.jobs import Job
 from meterdx.fleet.results import Assessed
 from meterdx.models.registry import BLEND
 from meterdx.reporting.attention import attention
+from meterdx.reporting.health import Watch
 from meterdx.runs.integrity import is_intact
 from meterdx.runs.releases import Decision, Releases
 from meterdx.runs.results import Evaluation, Ingested, Reported
@@ -72,6 +73,7 @@ def take_exports(
     force: bool,
     register: Path | None = None,
 ) -> Ingested:
+    Watch.of(workspace, settings.operation).keep(workspace)
     ingested = runner.do(ingest, workspace, settings, exports, force, register)
     runner.do(take_register, workspace, settings, register)
     runner.do(audit, workspace, settings, force)
@@ -94,15 +96,10 @@ def learn(runner: Runner, run: Run) -> None:
 
 
 def _trials_and_refits(runner: Runner, run: Run) -> list[Job]:
-    """The likely members are refitted at once, on cores that would wait for slower trials.
-
-    The two slowest trials start first. After them a refit follows its own trial, so that few
-    processes wait and hold memory.
-    """
+    """A likely member's refit follows its trial at once, in the process that has its imports."""
     refits = {job.name: job for job in _refits(runner, run)}
     trials = [Job(run, n, refit_follows=n in refits) for n in run.manifest.models if n != BLEND]
-    in_turn = [job for trial in trials for job in (trial, refits.get(trial.name)) if job]
-    return list(dict.fromkeys([*trials[:2], *in_turn]))
+    return [job for trial in trials for job in (trial, refits.get(trial.name)) if job]
 
 
 def _refits(runner: Runner, run: Run) -> list[Job]:

@@ -61,7 +61,7 @@ def test_postgresql_is_used_if_it_is_empty_or_marked(postgres, new_site, monkeyp
 
     # Without the mark it is any other installation's, with a run that meterdx would vacuum.
     sql("DROP TABLE meterdx; UPDATE flow_run SET end_time = '2020-01-01'")
-    assert MARK in new_site.start("train", env={DATABASE: url}).ends_with(0).said
+    assert MARK in new_site.start("train", "export.csv", env={DATABASE: url}).ends_with(0).said
     assert sql("SELECT name FROM flow_run") == "trained 00001, promoted\n"
 
     sql(MARK)

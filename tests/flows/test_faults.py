@@ -125,7 +125,7 @@ def test_old_runs_leave_prefects_database(site):
     site.start("train", "export.csv").ends_with(0)
     with closing(sqlite3.connect(site.workspace / "prefect" / "prefect.db")) as database, database:
         database.execute("UPDATE flow_run SET end_time = '2020-01-01 00:00:00.000000'")
-    site.start("train").ends_with(0)
+    site.start("train", "export.csv").ends_with(0)
     assert recorded(site.workspace, "flow_run") == [("nothing new", "COMPLETED")]
 
 

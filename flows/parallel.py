@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, cast
 from uuid import uuid4
@@ -66,8 +66,22 @@ def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
             run: runner.submit(TASKS[resample], {"arguments": (run, fit)})
             for run, fit in dict.fromkeys((j.run, j.fit) for j in jobs if j.needs_resampling)
         }
-        futures = _submit(runner, jobs, resampled, cores, sign_of_life)
-        _follow(list(futures.values()), jobs[0].fit, check)
+        local = isinstance(runner, ThreadPoolTaskRunner)
+        learners = {(job.run, job.name) for job in jobs if job.name != BASELINE}
+        threads = max(cores // max(len(learners), 1), 1)
+
+        def submit(job: Job) -> PrefectFuture[Any]:
+            title = f"{'train' if job.fit == TRIAL else 'refit'} {job.name} {job.label}".strip()
+            # A Dask worker would keep a waiting process after the run has ended.
+            own = job if local else replace(job, refit_follows=False)
+            future: PrefectFuture[Any] = runner.submit(
+                models.train.with_options(task_run_name=title),
+                {"job": own, "threads": threads, "sign_of_life": sign_of_life},
+                wait_for=[resampled[job.run]] if job.needs_resampling else [],
+            )
+            return future
+
+        futures = _in_turn(jobs, submit, cores if local else len(jobs), check)
         causes = {job: _cause(future) for job, future in futures.items()}
         for job in jobs:
             if causes[job] and job.needs_resampling:
@@ -75,48 +89,37 @@ def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
     return {job: cause for job, cause in causes.items() if cause}
 
 
-def _submit(
-    runner: TaskRunner[Any],
+def _in_turn(
     jobs: list[Job],
-    resampled: dict[Run, PrefectFuture[Any]],
-    cores: int,
-    sign_of_life: Path,
+    submit: Callable[[Job], PrefectFuture[Any]],
+    at_once: int,
+    check: Callable[[], None],
 ) -> dict[Job, PrefectFuture[Any]]:
-    threads = max(
-        cores // max(len({(job.run, job.name) for job in jobs if job.name != BASELINE}), 1), 1
-    )
-    local = isinstance(runner, ThreadPoolTaskRunner)
+    """Each free place goes to the first job whose model is not busy. One that was submitted to
+    wait for its trial would keep a core idle."""
+    key, title = ("training", "Trained") if jobs[0].fit == TRIAL else ("refitting", "Refitted")
+    move = progress_bar(key, title, len(jobs))
     futures: dict[Job, PrefectFuture[Any]] = {}
-    trials: dict[tuple[Run, str], PrefectFuture[Any]] = {}
-    for job in jobs:
-        after = [resampled[job.run]] if job.needs_resampling else []
-        after += [trials[job.run, job.name]] if (job.run, job.name) in trials else []
-        title = f"{'train' if job.fit == TRIAL else 'refit'} {job.name} {job.label}".strip()
-        # A Dask worker would keep a waiting process after the run has ended.
-        own = job if local else replace(job, refit_follows=False)
-        futures[job] = trials[job.run, job.name] = runner.submit(
-            models.train.with_options(task_run_name=title),
-            {"job": own, "threads": threads, "sign_of_life": sign_of_life},
-            wait_for=after,
-        )
-    return futures
-
-
-def _follow(futures: list[PrefectFuture[Any]], fit: str, check: Callable[[], None]) -> None:
-    key, title = ("training", "Trained") if fit == TRIAL else ("refitting", "Refitted")
-    move = progress_bar(key, title, len(futures))
-    finished: SimpleQueue[PrefectFuture[Any]] = SimpleQueue()
-    for future in futures:
-        future.add_done_callback(finished.put)
-    done = 0
-    while done < len(futures):
+    busy: set[tuple[Run, str]] = set()
+    finished: SimpleQueue[Job] = SimpleQueue()
+    while busy or len(futures) < len(jobs):
+        for job in jobs:
+            if job not in futures and (job.run, job.name) not in busy and len(busy) < at_once:
+                busy.add((job.run, job.name))
+                futures[job] = submit(job)
+                futures[job].add_done_callback(partial(_tell, finished, job))
         try:
-            finished.get(timeout=5)
+            job = finished.get(timeout=5)
         except Empty:
             check()
         else:
-            done += 1
-            move(done)
+            busy.remove((job.run, job.name))
+            move(len(futures) - len(busy))
+    return futures
+
+
+def _tell(finished: SimpleQueue[Job], job: Job, _: object) -> None:
+    finished.put(job)
 
 
 def _cause(future: PrefectFuture[Any]) -> str:

@@ -24,6 +24,8 @@ OVERLAP_BYTES = limits.MAX_LINE_BYTES
 
 def split_cells(data: bytes, separator: str, width: int, skip: int) -> pl.DataFrame:
     """The rows after line `skip`: `_line`, `_width`, `width` cells, and any one cell more."""
+    # Polars takes `x^` and the like for a zlib stream. The first line is skipped anyway.
+    data = b"X" + data[1:] if data.startswith(b"x") else data
     with suppress(pl.exceptions.PolarsError):
         if separator.isascii() and (cells := _split_even(data, separator, width, skip)) is not None:
             return cells

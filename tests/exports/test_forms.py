@@ -246,3 +246,10 @@ def test_folders_give_their_exports_in_natural_order(tmp_path):
     assert find_exports([tmp_path]) == [tmp_path / name for name in wanted]
     with pytest.raises(InputError, match="no file or folder"):
         find_exports([tmp_path / "absent.csv"])
+
+
+@pytest.mark.parametrize("separator", "^\x01")
+def test_a_file_that_starts_like_a_zlib_stream_is_read_as_text(tmp_path, separator):
+    text = "x,fault_date,fault_type\n1,2024-01-31,clock\n".replace(",", separator)
+    (path := tmp_path / "x.csv").write_text(text)
+    assert read_export(path, Settings()).rows["fault_type"].to_list() == ["clock"]

@@ -19,13 +19,13 @@ from meterdx.wording import notice
 # Prior precisions of the coefficients, which suit noisy labels. Validation rows may weaken them.
 RIDGES = {"level_ridge": 7.0, "number_ridge": 25.0}
 WEAKER, MAX_STEPS = 5, 3
-# With more rows the ridges no longer matter.
+# With more rows the ridges no longer matter, and how closely the fit converges does.
 MAX_ROWS_TO_CHOOSE = 50_000
 # A pair needs so many times the evidence of a single level.
 PAIR = 11
 # The texts' log odds count in full from the start, and are only corrected.
 TEXT_RIDGE = 100.0
-TOLERANCE = 1e-4
+TOLERANCE, CLOSE_TOLERANCE = 1e-4, 2e-5
 MAX_PAIR_CELLS = 12_000
 MAX_PAIRS = 60
 TYPICAL_ROWS = 5000
@@ -94,7 +94,7 @@ class Problem:
             request.classes,
             self.late,
             request.head_start(train),
-            tolerance=TOLERANCE,
+            tolerance=TOLERANCE if len(train.y) <= MAX_ROWS_TO_CHOOSE else CLOSE_TOLERANCE,
             near=np.vstack([near.table[used], near.slopes]) if near else None,
         )
         table = np.zeros((self.sizes.sum(), request.classes), np.float32)

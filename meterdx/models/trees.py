@@ -26,6 +26,8 @@ MAX_TREES = 1000
 # In rows. Deeper trees were no better in backtests, and each level slows every diagnosis.
 DEEPER_FROM = 30_000
 RATE = 0.15
+# From so many rows, half the trees at twice the rate blend as well, and diagnose twice as fast.
+LONGER_STEPS_FROM = 150_000
 # A few validation rows, or a mix that has moved, can favour the very first rounds. Calibration
 # mends too many rounds, and nothing mends too few.
 MIN_ROUNDS = 30
@@ -40,10 +42,11 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
     started = time.perf_counter()
     rows = len(request.train.y)
     depth = int(request.chosen.get("depth", 4 if rows < DEEPER_FROM else 5))
+    stride = request.chosen.get("stride", 1 if rows < LONGER_STEPS_FROM else 2)
     parameters = {
         "objective": "multiclass",
         "num_class": request.classes,
-        "learning_rate": RATE,
+        "learning_rate": RATE * stride,
         "num_leaves": 2**depth,
         "max_depth": depth,
         "path_smooth": 10,
@@ -68,7 +71,7 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
         )
 
     train = dataset(request.train)
-    rounds = max(MAX_TREES // request.classes, 50)
+    rounds = int(max(MAX_TREES // request.classes, 50) / stride)
     held_out = []
     if validation := request.validation:
         held_out = [dataset(validation, train)]
@@ -92,7 +95,8 @@ def fit(request: FitRequest, folder: Path) -> Fitted:
     seconds = time.perf_counter() - started
     _store(Forest.read(booster.model_to_string(), request.classes), bias, request, folder)
     curves = {"validation_loss": losses} if losses else {}
-    return Fitted(seconds, {"rounds": booster.best_iteration, "depth": depth}, curves, notes)
+    chosen = {"rounds": booster.best_iteration, "depth": depth, "stride": stride}
+    return Fitted(seconds, chosen, curves, notes)
 
 
 def _enough(losses: list[float]) -> int:

@@ -98,3 +98,14 @@ def test_the_ridge_gives_way_where_numbers_tell_and_a_refit_keeps_it(tmp_path):
     refit = request_for(noise, 3, validation=None)
     assert linear.fit(replace(refit, chosen=chosen), tmp_path).chosen == chosen
     assert linear.fit(refit, tmp_path).chosen == linear.RIDGES
+
+
+def test_a_large_history_gets_half_the_trees_and_only_if_its_trial_did(tmp_path, monkeypatch):
+    monkeypatch.setattr(trees, "MAX_TREES", 180)
+    monkeypatch.setattr(trees, "MIN_ROUNDS", 60)
+    small = trees.fit(request_for(examples(), 3), tmp_path).chosen
+    monkeypatch.setattr(trees, "LONGER_STEPS_FROM", 900)
+    large = trees.fit(request_for(examples(), 3), tmp_path).chosen
+    assert (small["rounds"], large["rounds"]) == (60, 30)
+    refit = request_for(examples(), 3, validation=None, chosen=small)
+    assert trees.fit(refit, tmp_path).chosen == small

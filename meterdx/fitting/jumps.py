@@ -14,6 +14,8 @@ from meterdx.scoring.current_mix import sudden_changes
 from meterdx.scoring.probability import Array
 
 MAX_ROWS = 20_000
+# A jump that is too young to show among these is still in the current mix, which reads every row.
+MAX_SEARCHED = 250_000
 # Prior precisions: of an attribute's effect, of a jump in a type that took part, and in another.
 RIDGE, TOOK_PART, STAYED = 10.0, 0.05, 100.0
 
@@ -23,7 +25,9 @@ def before_jumps(encoder: Encoder, rows: Encoded, types: Array, offset: Array) -
 
     The jumps are fitted together with the attributes, which keep whatever they explain better.
     """
-    changes = sudden_changes(types, offset)
+    searched = evenly(len(types), MAX_SEARCHED)
+    found = sudden_changes(types[searched], offset[searched])
+    changes = {int(searched[at]): took_part for at, took_part in found.items()}
     if not changes:
         return np.zeros_like(offset)
     from meterdx.models.regression import Design, regress  # here, as it needs SciPy

@@ -65,10 +65,10 @@ def regress(
 
     def loss(flat: Array) -> tuple[float, Array]:
         weights = unpack(flat)
-        error = softmax(design.scores(weights) + start)
-        value = -weight @ log(of_types(error, types)) + (ridge * weights**2).sum() / 2
+        error = softmax(design.scores(weights) + start, np.float32)
+        value = -weight @ log(of_types(error, types).astype(float)) + (ridge * weights**2).sum() / 2
         error[np.arange(len(types)), types] -= 1
-        error = np.multiply(error, weight[:, None], dtype=np.float32)
+        error *= weight[:, None]
         gradient = np.vstack([design.indicators.T @ error, design.numbers.T @ error])
         return float(value), ((gradient + ridge * weights) * scale).ravel()
 

@@ -125,23 +125,24 @@ class _Expectation:
         x = np.concatenate([matrix.x for matrix in matrices])
         self._sizes = np.array([batch.max() + 1, maker.max() + 1, *levels])
         cells = np.column_stack([batch, maker, x[:, : len(levels)].astype(int)])
-        self._cells = (cells + np.cumsum(self._sizes) - self._sizes).astype(np.int32)
+        cells = (cells + np.cumsum(self._sizes) - self._sizes).astype(np.int32)
         days = records[schema.FAULT_DATE].to_physical().to_numpy()
         lean = (days.max() - days)[:, None] < np.array(LEAN_DAYS)
-        self._numbers = np.hstack([x[:, len(levels) :], lean], dtype=np.float32)
+        numbers = np.hstack([x[:, len(levels) :], lean], dtype=np.float32)
+        columns, rows = int(self._sizes.sum()), self._fitted
+        self._design = Design.of(cells[rows], columns, numbers[rows])
+        self._everyone = Design.of(cells, columns, numbers)
+        self._columns = columns + numbers.shape[1]
 
     def expected(self, batch_ridge: Array, maker_ridge: float) -> Array:
         """Each record's probabilities, were its batch like any other."""
-        columns, rows = int(self._sizes.sum()), self._fitted
-        ridge = np.full((columns + self._numbers.shape[1], self._classes), RIDGE)
+        ridge = np.full((self._columns, self._classes), RIDGE)
         ridge[: self._sizes[:2].sum()] = maker_ridge
         ridge[: self._sizes[0]] = batch_ridge
-        design = Design.of(self._cells[rows], columns, self._numbers[rows])
-        ones = np.ones(len(rows), np.float32)
-        weights, bias = regress(design, self._types[rows], ones, ridge, self._classes)
-        everyone = Design.of(self._cells, columns, self._numbers)
+        types, ones = self._types[self._fitted], np.ones(len(self._fitted), np.float32)
+        weights, bias = regress(self._design, types, ones, ridge, self._classes)
         weights[: self._sizes[0]] = 0
-        return softmax(everyone.scores(weights) + bias)
+        return softmax(self._everyone.scores(weights) + bias, np.float32)
 
 
 def _test(family: Array, types: Array, probabilities: Array) -> _Test:

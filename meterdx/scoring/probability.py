@@ -11,10 +11,10 @@ Array = NDArray[Any]
 FLOOR = 1e-12
 
 
-def softmax(scores: Array) -> Array:
+def softmax(scores: Array, dtype: type[np.floating[Any]] = np.float64) -> Array:
     # NumPy reduces a short last axis row by row, several times slower than column by column.
     top = reduce(np.maximum, np.moveaxis(scores, -1, 0)) if scores.ndim > 1 else scores.max()
-    powers = np.exp(scores - top[..., None], dtype=np.float64)
+    powers = np.exp(scores - top[..., None], dtype=dtype)
     powers /= np.einsum("...k->...", powers)[..., None]
     return np.asarray(powers)
 

@@ -67,9 +67,10 @@ class Bench:
 
     def small(self):
         export = self.train(PAPER_ROWS)
-        export[PAPER_ROWS : PAPER_ROWS + 50].write_csv(self.folder / "day.csv")
-        self.time("train, one more day", "train", "day.csv")
-        self.time("train, nothing new", "train")
+        for start in range(PAPER_ROWS, PAPER_ROWS + 150, 50):
+            export[start : start + 50].write_csv(self.folder / "day.csv")
+            self.time("train, one more day", "train", "day.csv")
+        self.time("train, nothing new", "train", repeats=3)
         self.time("check", "check", "history.csv", repeats=3)
         self.diagnose(export.tail(1000), repeats=5)
         seconds = float(
@@ -79,12 +80,15 @@ class Bench:
         self.time("--help", "--help", repeats=5)
         self.time("status", "status", repeats=5)
         self.time("rollback", "rollback")
+        self.time("backtest, 12 steps", "backtest")
 
     def tenfold(self):
         self.train(10 * PAPER_ROWS)
 
     def national(self):
         export = self.train(2_000_000, NATIONAL)
+        export[2_000_000:2_002_000].write_csv(self.folder / "day.csv")
+        self.time("train, one more day", "train", "day.csv")
         self.diagnose(export.tail(1000), repeats=3)
         self.diagnose(export.tail(1_000_000))
         print_markdown(*leaderboard.table(self.result["leaderboard"]))

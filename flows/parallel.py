@@ -62,15 +62,15 @@ def train_all(jobs: list[Job], settings: Settings) -> dict[Job, str]:
     # Trainers stop when this goes, as it does on an error, on Ctrl-C and on a kill.
     sign_of_life = jobs[0].run.folder / f"training-{uuid4().hex}"
     with _runner(settings, cores) as (runner, check), present(sign_of_life):
-        resampled = {
-            run: runner.submit(TASKS[resample], {"arguments": (run, fit)})
-            for run, fit in dict.fromkeys((j.run, j.fit) for j in jobs if j.needs_resampling)
-        }
+        resampled: dict[Run, PrefectFuture[Any]] = {}
         local = isinstance(runner, ThreadPoolTaskRunner)
         learners = {(job.run, job.name) for job in jobs if job.name != BASELINE}
         threads = max(cores // max(len(learners), 1), 1)
 
         def submit(job: Job) -> PrefectFuture[Any]:
+            if job.needs_resampling and job.run not in resampled:
+                arguments = {"arguments": (job.run, job.fit)}
+                resampled[job.run] = runner.submit(TASKS[resample], arguments)
             title = f"{'train' if job.fit == TRIAL else 'refit'} {job.name} {job.label}".strip()
             # A Dask worker would keep a waiting process after the run has ended.
             own = job if local else replace(job, refit_follows=False)
@@ -134,7 +134,8 @@ def _cause(future: PrefectFuture[Any]) -> str:
 def _runner(settings: Settings, cores: int) -> Iterator[tuple[TaskRunner[Any], Callable[[], None]]]:
     """The task runner, and a check that raises if it can no longer finish its tasks."""
     if not settings.training.dask_scheduler:
-        with ThreadPoolTaskRunner[Any](max_workers=cores) as threads:
+        # A job holds a thread while it waits for its resampling, which needs another.
+        with ThreadPoolTaskRunner[Any](max_workers=2 * cores) as threads:
             yield threads, lambda: None
         return
     try:

@@ -34,15 +34,15 @@ def on_the_future(seed, scratch, models):
     ours, _, sets = read_diagnoses(table.filter(counted), types)
     true = simulation.probabilities[PAPER_ROWS:][counted.to_numpy()]
     true = true[:, [simulation.fault_types.index(name) for name in types]]
-    ideal = Rule.fit(true, truth, Diagnosis(objective="accuracy")).candidates(true)
+    rule = Rule.fit(true, true, truth, np.ones(len(truth)), Diagnosis(objective="accuracy"))
     coverage = metrics.coverage(sets, truth)
     return [
         metrics.losses(ours, truth).mean(),
         metrics.losses(true, truth).mean(),
         metrics.calibration_error(ours, truth),
-        coverage["covered"],
-        coverage["size"],
-        coverage["size"] / ideal.sum(axis=1).mean(),
+        coverage.covered,
+        coverage.size,
+        coverage.size / rule.candidates(true).sum(axis=1).mean(),
     ]
 
 
@@ -60,24 +60,22 @@ def drifts(records):
     return bool(find_drift(records, kinds_of(records.columns, Settings().columns), delays).shifts)
 
 
-def on_the_fleet(seed):
-    simulation = simulate(seed=seed)
+def on_the_fleet(rows, seed):
+    simulation = simulate(rows, seed)
     records = records_of(simulation)
     confirmed = records.drop_nulls(schema.FAULT_TYPE)
     planted = {(level, name.lower(), fault) for level, name, fault in simulation.defects.rows()}
     sizes = {name.lower(): count for name, count in confirmed["batch"].value_counts().rows()}
     findable = {each for each in planted if each[0] == "batch" and sizes.get(each[1], 0) >= 30}
     alerts = {(a.level, a.family[a.level].lower(), a.fault_type) for a in defects_in(records)}
-    sound = records_of(simulate(seed=seed, fleet=Fleet(defective_share=0, delays=SLOW_LABORATORY)))
+    sound = records_of(simulate(rows, seed, Fleet(defective_share=0, delays=SLOW_LABORATORY)))
     return {
         "planted defects in batches of 30 or more": len(findable),
         "of these, found": len(findable & alerts),
         "alerts": len(alerts),
         "false alerts": len(alerts - planted),
         "alerts without defects, with a slow laboratory": len(defects_in(sound)),
-        "drifting fleets reported": drifts(
-            records_of(simulate(seed=seed, fleet=Fleet(drift=True)))
-        ),
+        "drifting fleets reported": drifts(records_of(simulate(rows, seed, Fleet(drift=True)))),
         "steady fleets reported": drifts(records),
     }
 
@@ -85,11 +83,13 @@ def on_the_fleet(seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=list(range(201, 221)))
+    parser.add_argument("--rows", type=int, default=PAPER_ROWS, help="for defects and drift")
     parser.add_argument("--trained", type=int, default=5, help="how many fleets to train on")
     parser.add_argument("--models", default="daily")
     arguments = parser.parse_args()
 
-    counts = pl.DataFrame([on_the_fleet(seed) for seed in arguments.seeds]).sum().row(0, named=True)
+    fleets = [on_the_fleet(arguments.rows, seed) for seed in arguments.seeds]
+    counts = pl.DataFrame(fleets).sum().row(0, named=True)
     print_markdown([f"{len(arguments.seeds)} simulated fleets", "total"], list(counts.items()))
     lines = []
     for seed in arguments.seeds[: arguments.trained]:

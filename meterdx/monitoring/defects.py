@@ -31,8 +31,9 @@ MIN_TYPE_RECORDS = 10
 MAX_TYPES = 24
 MAX_FITTED = 200_000
 # Prior precisions: of an ordinary effect, of a batch's effect before and after the first look, and
-# of an effect that the first look found.
-RIDGE, UNKNOWN_BATCH, SOUND_BATCH, SUSPECT = 2.0, 4.0, 100.0, 0.2
+# of an effect that the first look found. Were a batch held tighter than its design at first, the
+# design would take the blame in a fleet of a few dozen batches.
+RIDGE, UNKNOWN_BATCH, SOUND_BATCH, SUSPECT = 2.0, 2.0, 100.0, 0.2
 NO_EFFECT = 1e6
 # The newest verdicts lean to the types that are confirmed quickly. Each of these periods, in
 # days, gets an effect of its own, which needs no confirmation dates.

@@ -119,3 +119,14 @@ def test_symptoms_do_not_explain_a_defect_away():
     with_text = replace(kinds(records), text=("symptom",))
     alerts = find_defects(records.with_columns(symptom="fault_type"), with_text).alerts
     assert [alert.name for alert in alerts] == ["Acme / 7"]
+
+
+def test_among_a_few_dozen_batches_their_design_does_not_take_the_blame():
+    planted, found = set(), set()
+    for seed in (41, 42, 43):
+        simulation = simulate(6000, seed)
+        planted |= {(seed, name.lower(), fault) for _, name, fault in simulation.defects.rows()}
+        alerts = alerts_of(simulation.export)
+        found |= {(seed, each.family[each.level].lower(), each.fault_type) for each in alerts}
+    assert len(found & planted) >= 5
+    assert len(found - planted) <= 1

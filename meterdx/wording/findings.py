@@ -5,7 +5,7 @@ from meterdx.wording.notice import N_
 SENTENCES: dict[str, str] = {
     "family-defects": N_(
         "Possible family defects: {count:,}. The largest is {family}: {observed:,} of its "
-        "{records:,} confirmed failures are {fault_type}, where {expected:,.0f} were expected."
+        "{records:,} confirmed failures are {fault_type}, against {expected:,.0f} expected."
     ),
     "family-batch": N_("batch {name}"),
     "family-manufacturer": N_("manufacturer {name}"),

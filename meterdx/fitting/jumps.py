@@ -14,7 +14,7 @@ from meterdx.scoring.current_mix import sudden_changes
 from meterdx.scoring.probability import Array
 
 MAX_ROWS = 20_000
-# A jump that is too young to show among these is still in the current mix, which reads every row.
+# A jump too young to show among these is still in the current mix, which thins no recent row.
 MAX_SEARCHED = 250_000
 # Prior precisions: of an attribute's effect, of a jump in a type that took part, and in another.
 RIDGE, TOOK_PART, STAYED = 10.0, 0.05, 100.0

@@ -37,6 +37,7 @@ from meterdx.reporting import links
 from meterdx.reporting.notify import Notifier
 from meterdx.settings import Settings
 from meterdx.system.presence import is_present, present
+from meterdx.system.signals import deferring_stops
 from meterdx.system.storage import read_json
 from meterdx.wording import Notice, notice, words
 from meterdx.workspace import Workspace
@@ -73,7 +74,7 @@ def connected(workspace: Workspace, settings: Settings | None = None) -> Iterato
         way = joined(workspace, served)
     else:
         way = hosted(workspace, socket.create_server(("127.0.0.1", 0)), TEMPORARY_SERVER)
-    with ExitStack() as stack:
+    with _orderly_sigterm(), ExitStack() as stack:
         try:
             server = stack.enter_context(way)
         except (MeterdxError, OSError) as error:
@@ -190,7 +191,7 @@ def _prefect(
         raise MeterdxError(words(problem))
     # Prefect prints a traceback for every batch of logs that it cannot deliver.
     logging.raiseExceptions = False
-    with variables({**client_variables(workspace, *unproxied), **settings}), _orderly_sigterm():
+    with variables({**client_variables(workspace, *unproxied), **settings}):
         # Prefect also reads .env, prefect.toml and pyproject.toml in the working directory.
         with chdir(home), _importing():
             if "prefect.context" in sys.modules:
@@ -248,7 +249,9 @@ def _importing() -> Iterator[None]:
     """Imports make no garbage, yet the collector would spend a quarter of their time looking."""
     gc.disable()
     try:
-        yield
+        # Pydantic would turn a Ctrl-C in Prefect's start-up into an error of its own.
+        with deferring_stops():
+            yield
     finally:
         gc.freeze()
         gc.enable()

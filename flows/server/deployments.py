@@ -1,10 +1,6 @@
-"""What `serve` offers in the dashboard, and the process that runs it."""
+"""What `serve` offers in the dashboard."""
 
-import asyncio
-import io
-import signal
-from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,19 +20,16 @@ from prefect.types.entrypoint import EntrypointType
 from flows.backtest import backtest
 from flows.diagnose import diagnose
 from flows.retrain import retrain
-from flows.server.connection import Server, full_disk
+from flows.server.connection import Server
 from flows.server.identity import PREFIX, identity
 from flows.study import study
-from meterdx.errors import InputError, MeterdxError
-from meterdx.reporting.notify import Notifier
+from meterdx.errors import InputError
 from meterdx.settings import Serve
-from meterdx.wording import words
 from meterdx.workspace import Workspace
 from tasks.dashboard import CATCH_UP, TERMINAL
 
 # Retraining takes turns on the workspace's lock. This leaves room to diagnose meanwhile.
 RUNS_AT_ONCE = 3
-SILENT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -80,15 +73,8 @@ def offers(workspace: Workspace, config: Path | None, settings: Serve) -> list[O
     ]
 
 
-async def serve(
-    offered: list[Offer],
-    server: Server,
-    notifier: Notifier,
-    *,
-    on_ready: Callable[[], None],
-    on_run: Any,
-) -> None:
-    """Run the deployments until SIGTERM or Ctrl-C. Prefect calls `on_run` in each run's process."""
+async def register(offered: list[Offer], server: Server, on_run: Any) -> Runner:
+    """Returns a runner for the offers. Prefect calls `on_run` in each run's process."""
     # Schedules stay on while nobody serves them, so that the runs they missed can be seen.
     runner = Runner("meterdx", limit=RUNS_AT_ONCE, pause_on_shutdown=False, prefetch_seconds=0)
     async with get_client() as client:
@@ -106,31 +92,7 @@ async def serve(
             )
         for backlog in filter(None, missed.values()):
             await _catch_up(client, backlog)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, runner.handle_sigterm)
-    on_ready()
-    # The runner prints tracebacks when it gives up on a server.
-    with redirect_stdout(io.StringIO()):
-        if await _run(runner, notifier):
-            raise MeterdxError(f"Lost the Prefect server at {server.url}.")
-
-
-async def _run(runner: Runner, notifier: Notifier) -> bool:
-    """Returns whether it lost the server, as opposed to being asked to stop."""
-    running = asyncio.create_task(runner.start())
-    was_full, polled, silent = None, None, 0
-    while not running.done():
-        await asyncio.wait([running], timeout=1)
-        polled, silent = runner.last_polled, silent + 1 if runner.last_polled == polled else 0
-        if silent > SILENT_SECONDS and not runner.stopping:
-            await runner.astop()
-            return True
-        # On a full disk the server cannot even record that a run is due, so no run can tell of it.
-        if (full := full_disk(notifier.workspace)) and not was_full:
-            TERMINAL.error("%s", words(full))
-            notifier.send("disk-full", full)
-        was_full = full
-    return bool(running.exception()) and not runner.stopping
+    return runner
 
 
 async def _known(client: PrefectClient, offer: Offer, server: Server) -> DeploymentResponse | None:

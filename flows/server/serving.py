@@ -23,6 +23,7 @@ from meterdx.errors import InputError, MeterdxError
 from meterdx.reporting import links
 from meterdx.reporting.notify import Notifier
 from meterdx.settings import Serve, Settings
+from meterdx.system.signals import noting_stops
 from meterdx.wording import notice
 from meterdx.workspace import Workspace
 
@@ -41,25 +42,29 @@ def serve(
     notifier = Notifier(workspace, settings.operation.webhook, settings.language)
     way = _joining if os.environ.get(URL) else _hosting
 
-    def ready() -> None:
-        from prefect.settings import get_current_settings
-
-        notifier.once_each("serve-stopped", {})
-        on_ready(get_current_settings().ui_url or server.url, links.link())
-
     with (
+        noting_stops() as stops,
         only_serve(workspace),
         variables({SERVED_WEBHOOK: notifier.url, SERVED_LANGUAGE: settings.language}),
         _told_of_a_stop(notifier),
         way(workspace, config, settings.serve) as server,
     ):
-        from flows.server import deployments
+        from prefect.settings import get_current_settings
+
+        from flows.server.deployments import offers, register
+        from flows.server.runner import run
         from flows.server.supervision import close_orphans
 
-        offered = deployments.offers(workspace, config, settings.serve)
+        offered = offers(workspace, config, settings.serve)
         announce(workspace)
         close_orphans(notifier)
-        asyncio.run(deployments.serve(offered, server, notifier, on_ready=ready, on_run=on_run))
+        runner = asyncio.run(register(offered, server, on_run))
+        if stops:
+            return
+        notifier.once_each("serve-stopped", {})
+        on_ready(get_current_settings().ui_url or server.url, links.link())
+        if asyncio.run(run(runner, notifier, stops)):
+            raise MeterdxError(f"Lost the Prefect server at {server.url}.")
 
 
 @contextmanager

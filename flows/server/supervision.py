@@ -4,7 +4,7 @@ import functools
 import inspect
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -44,6 +44,8 @@ START_UP = timedelta(minutes=5)
 TOLD = ".told"
 # This process's signs of life. Each is held until the server has stored its run's end.
 _held: dict[UUID, ExitStack] = {}
+# In `serve`, the signals that have asked it to stop.
+stops: Sequence[int] = ()
 
 
 class _Flow(Flow[P, R]):
@@ -119,7 +121,12 @@ def _let_go(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
 
 def report_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
     """Prefect calls this in the dying process, or else in the one that started it."""
-    _tell(_notifier(flow_run.parameters), flow_run.id, state.message)
+    if stops:
+        # A process that is still starting cannot answer a cancel, so Prefect takes it for a crash.
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(flow_run.id, Cancelled(), force=True)
+    else:
+        _tell(_notifier(flow_run.parameters), flow_run.id, state.message)
     close_tasks(flow_run.id)
 
 

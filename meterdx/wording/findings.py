@@ -5,7 +5,8 @@ from meterdx.wording.notice import N_
 SENTENCES: dict[str, str] = {
     "family-defects": N_(
         "Possible family defects: {count:,}. The largest is {family}: {observed:,} of its "
-        "{records:,} confirmed failures are {fault_type}, against {expected:,.0f} expected."
+        "{records:,} confirmed failures are {fault_type}, where the usual share would be "
+        "{expected:,.0f}."
     ),
     "family-batch": N_("batch {name}"),
     "family-manufacturer": N_("manufacturer {name}"),

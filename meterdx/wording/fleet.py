@@ -4,12 +4,12 @@ from meterdx.wording.notice import N_, NN_
 
 SENTENCES: dict[str, str | tuple[str, str]] = {
     "fails_too_often": N_(
-        "{name} fails too often: {failures:,} failures since {since}, against {expected:,.0f} "
-        "expected. Still in service: {in_service:,}."
+        "{name} fails too often: {failures:,} failures since {since}, where the usual rate would "
+        "give {expected:,.0f}. Still in service: {in_service:,}."
     ),
     "fails_too_often_with": N_(
-        "{name} fails too often with '{fault_type}': {failures:,} failures since {since}, against "
-        "{expected:,.0f} expected. Still in service: {in_service:,}."
+        "{name} fails too often with '{fault_type}': {failures:,} failures since {since}, where "
+        "the usual rate would give {expected:,.0f}. Still in service: {in_service:,}."
     ),
     "more_fail_too_often": NN_(
         "{count} more alert on failure rates is active.",

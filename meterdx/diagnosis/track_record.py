@@ -25,6 +25,8 @@ from meterdx.system.storage import replacing
 from meterdx.workspace import Workspace
 
 FOLDER, LEDGER, JOURNAL = "diagnoses", "diagnoses.parquet", "journal.jsonl"
+# Made once there is a ledger, so that a lost one is not taken for a new workspace's.
+BEGUN = "begun"
 JOURNAL_BYTES = 4_000_000
 SAID: dict[str, Any] = {
     FAULT_DATE: pl.Date,
@@ -37,6 +39,7 @@ SAID: dict[str, Any] = {
 KEPT = {METER: pl.String, CASE: pl.String, **SAID}
 JOTTED = {ASSET: pl.String, TICKET: pl.String, **SAID}
 REMEDY = "Restore it from a backup, or delete it and do without the diagnoses that it held."
+LEDGER_REMEDY = f"Restore it from a backup, or delete the folder {FOLDER} to start afresh."
 
 
 def keep(workspace: Workspace, champion: str, work_list: pl.DataFrame) -> None:
@@ -121,7 +124,8 @@ def _gather(workspace: Workspace) -> pl.DataFrame:
         with _journal_lock(folder), suppress(FileNotFoundError):
             _empty_journal(folder)
     path, files = folder / LEDGER, sorted(folder.glob("new-*.parquet"))
-    ledger = _read(path) if path.exists() else pl.DataFrame(schema=KEPT)
+    begun = path.exists() or (folder / BEGUN).exists()
+    ledger = _read(path, LEDGER_REMEDY) if begun else pl.DataFrame(schema=KEPT)
     if files:
         new = pl.concat(map(_read, files)).partition_by("champion")
         ledger = pl.concat([ledger, *(_unanswered(workspace, said) for said in new)])
@@ -130,16 +134,20 @@ def _gather(workspace: Workspace) -> pl.DataFrame:
             ledger.write_parquet(draft)
         for file in files:
             file.unlink()
+    if path.exists():
+        (folder / BEGUN).touch()
     return ledger
 
 
-def _read(path: Path) -> pl.DataFrame:
+def _read(path: Path, remedy: str = REMEDY) -> pl.DataFrame:
     try:
         said = pl.read_parquet(path, glob=False)
         # Format 1 knew no tickets.
         return said.match_to_schema(KEPT, missing_columns={CASE: "insert"})
     except pl.exceptions.PolarsError as error:
-        raise DamagedError(path, str(error).partition("\n")[0], REMEDY) from None
+        raise DamagedError(path, str(error).partition("\n")[0], remedy) from None
+    except FileNotFoundError:
+        raise DamagedError(path, None, remedy) from None
 
 
 def _unanswered(workspace: Workspace, said: pl.DataFrame) -> pl.DataFrame:

@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 
 import polars as pl
@@ -98,19 +99,26 @@ def test_the_journal_outlives_a_cut_line_and_stays_small(workspace, monkeypatch)
     assert score(workspace, found(), FaultTypes()).kept == 30
 
 
-@pytest.mark.parametrize("name", ["diagnoses.parquet", "new-*.parquet"])
-def test_a_cut_file_is_named_with_its_remedy_and_nothing_is_deleted(workspace, name):
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [("diagnoses.parquet", "damaged"), ("diagnoses.parquet", "missing"), ("new-*", "damaged")],
+)
+def test_a_lost_file_is_named_with_its_remedy_and_nothing_is_deleted(workspace, name, state):
     folder = workspace.root / "diagnoses"
     keep(workspace, "run", said(("1", None, DAY, "a")))
     score(workspace, found(), FaultTypes())
     keep(workspace, "run", said(("2", None, DAY, "a")))
-    (path,), files = folder.glob(name), sorted(folder.iterdir())
-    path.write_bytes(path.read_bytes()[:-40])
-    with pytest.raises(DamagedError, match=f"{path.name} is damaged.*Restore it"):
+    (path,) = folder.glob(name)
+    backup = path.read_bytes()
+    path.write_bytes(backup[:-40]) if state == "damaged" else path.unlink()
+    files = sorted(folder.iterdir())
+    with pytest.raises(DamagedError, match=f"{path.name} is {state}.*Restore it"):
         score(workspace, found(), FaultTypes())
     assert sorted(folder.iterdir()) == files
-    path.unlink()
-    assert score(workspace, found(), FaultTypes()).kept == 1
+    path.write_bytes(backup)
+    assert score(workspace, found(), FaultTypes()).kept == 2
+    shutil.rmtree(folder)
+    assert score(workspace, found(), FaultTypes()).kept == 0
 
 
 NUMBER = st.sampled_from([None, "1", "2", "3"])

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,8 @@ PAIR = 11
 # The texts' log odds count in full from the start, and are only corrected.
 TEXT_RIDGE = 100.0
 TOLERANCE, CLOSE_TOLERANCE = 1e-4, 2e-5
+# Most steps of a fit only share effects out among overlapping terms, which fewer rows do as well.
+THIN_FROM, THINNING = 100_000, 8
 MAX_PAIR_CELLS = 12_000
 MAX_PAIRS = 60
 TYPICAL_ROWS = 5000
@@ -79,6 +81,8 @@ class Problem:
 
     def solve(self, ridges: dict[str, float], near: Solution | None = None) -> Solution:
         request, train, used = self.request, self.request.train, self._used
+        if near is None and len(train.y) >= THIN_FROM:
+            near = Problem(replace(request, train=train[::THINNING])).solve(ridges)
         ridge = np.concatenate(
             [
                 ridges["level_ridge"] * np.where(used < sum(request.levels), 1, PAIR),

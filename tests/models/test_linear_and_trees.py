@@ -33,6 +33,22 @@ def test_a_type_that_is_slow_to_be_confirmed_is_not_learned_as_rare(model, tmp_p
     assert [said[x[:, 0] == each].mean() for each in (0, 1)] == pytest.approx([0.5, 0.5], abs=0.04)
 
 
+def test_a_start_from_fewer_rows_ends_at_the_same_model(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(0, 2, 4000), rng.normal(size=4000)]).astype("f4")
+    # The rows that are kept for the start know neither the third level nor the third type.
+    x[1::8, 0] = 2
+    y = np.where(x[:, 0] == 2, 2, rng.random(4000) < 1 / (1 + np.exp(-x.sum(axis=1))))
+    train = Examples(x, y, np.ones(4000, "f4"), rng.normal(0, 0.3, (4000, 3)).astype("f4"))
+    monkeypatch.setattr(linear, "TOLERANCE", 1e-7)
+    said = []
+    for rows in (10_000, 400):
+        monkeypatch.setattr(linear, "THIN_FROM", rows)
+        linear.fit(request_for(train, 3, levels=(3,), validation=None), tmp_path)
+        said.append(softmax(StoredModel(tmp_path).scores(x)))
+    assert said[1] == pytest.approx(said[0], abs=0.005)
+
+
 def examples(rows=900):
     """A level and a number give the type together. Another number is noise."""
     rng = np.random.default_rng(0)

@@ -46,7 +46,7 @@ def fleet(rows: int, seed: int) -> pl.DataFrame:
     return pl.DataFrame(
         {
             ASSET: pl.Series(random.integers(10**18, size=rows)).cast(pl.String).str.zfill(22),
-            **dict(zip(ATTRIBUTES, map(pick, patterns, levels), strict=True)),
+            **dict(zip(ATTRIBUTES, map(pick, patterns, levels, strict=True), strict=True)),
             OPERATION_DATE: days(date(2010, 1, 1), 3_000).cast(pl.Date),
             FAULT_DATE: days(date(2020, 1, 1), 1_500).cast(pl.Date),
             FAULT_TYPE: pick("故障{}", 11).set(pl.Series(random.random(rows) < 0.02), None),

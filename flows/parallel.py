@@ -17,7 +17,7 @@ from meterdx.fitting.jobs import Job
 from meterdx.models.registry import BASELINE
 from meterdx.runs.run import TRIAL, Run
 from meterdx.settings import Settings
-from meterdx.stages.pipeline import Arguments, Runner, T
+from meterdx.stages.pipeline import Runner
 from meterdx.stages.train import resample
 from meterdx.system.isolation import end_waiting
 from meterdx.system.machine import require_openmp, usable_cores
@@ -34,7 +34,7 @@ class TaskPerStage(Runner):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def do(self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    def do[*Arguments, T](self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return cast(T, TASKS[stage](arguments))
 
     def expect(self, models: list[str]) -> None:

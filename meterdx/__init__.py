@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "MeterdxError", "load", "train"]
 
 
-def load(workspace: Path | str = "artifacts", config: Path | str | None = None) -> "Champion":
+def load(workspace: Path | str = "artifacts", config: Path | str | None = None) -> Champion:
     """The workspace's champion. `config` is a settings file, as for the command line."""
     from meterdx.diagnosis.champion import Champion  # here, so that `import meterdx` stays quick
 

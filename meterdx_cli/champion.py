@@ -84,7 +84,7 @@ def rollback(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption
     _by_hand(workspace, by_hand.rollback, as_json=as_json)
 
 
-def _by_hand(root: Path, decide: Callable[["Workspace"], "Decision"], *, as_json: bool) -> None:
+def _by_hand(root: Path, decide: Callable[[Workspace], Decision], *, as_json: bool) -> None:
     from meterdx.stages.pipeline import refresh_latest
     from meterdx.workspace import Workspace
 

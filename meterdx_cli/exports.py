@@ -84,7 +84,7 @@ def init(
         )
 
 
-def _explain(proposal: "Proposal") -> list[str]:
+def _explain(proposal: Proposal) -> list[str]:
     lines = [
         f"  {role:<24} from '{header}'{' (a guess)' * (role in proposal.guessed)}"
         for role, header in proposal.roles.items()
@@ -159,7 +159,7 @@ def _counts(counts: dict[str, int]) -> str:
     ).format(**counts)
 
 
-def _describe(export: "Export") -> list[str]:
+def _describe(export: Export) -> list[str]:
     lines = [f"{export.name}: {_counts(export.counts)}"]
     lines += [f"  {name:<24} from '{header}'" for name, header in export.headers.items()]
     if export.ignored:
@@ -172,12 +172,12 @@ def _describe(export: "Export") -> list[str]:
     return lines
 
 
-def _summary(export: "Export") -> dict[str, Any]:
+def _summary(export: Export) -> dict[str, Any]:
     details = {"columns": export.headers, "ignored": export.ignored, "notes": export.notes}
     return {"file": export.name, **export.counts, "reasons": export.reasons, **details}
 
 
-def _problems(rejected: "pl.DataFrame") -> list[dict[str, Any]]:
+def _problems(rejected: pl.DataFrame) -> list[dict[str, Any]]:
     return rejected.head(PROBLEMS_LISTED).to_dicts()
 
 

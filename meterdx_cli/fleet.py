@@ -124,7 +124,7 @@ def _study(
     by: list[str],
     workspace: Path,
     config: Path | None,
-) -> tuple["Grounds", "Settings"]:
+) -> tuple[Grounds, Settings]:
     from meterdx.exports import check_table_path, find_exports
     from meterdx.exports.dates import latest_today
     from meterdx.fleet.question import Question, study_fleet
@@ -144,10 +144,10 @@ def _study(
 
 
 def _finish(
-    table: "pl.DataFrame",
+    table: pl.DataFrame,
     by: list[str],
     formats: dict[str, str],
-    grounds: "Grounds",
+    grounds: Grounds,
     output: Path,
     summary: dict[str, Any] | None,
 ) -> None:

@@ -69,7 +69,7 @@ def accept(
 
 
 @contextmanager
-def _changing(root: Path, config: Path | None) -> Iterator["History"]:
+def _changing(root: Path, config: Path | None) -> Iterator[History]:
     from meterdx.history import History
     from meterdx.settings import load_settings
     from meterdx.workspace import Workspace
@@ -81,7 +81,7 @@ def _changing(root: Path, config: Path | None) -> Iterator["History"]:
         yield History(workspace, settings)
 
 
-def _held(history: "History") -> dict[str, int]:
+def _held(history: History) -> dict[str, int]:
     counts = history.counts()
     return {
         "exports": counts["exports"],
@@ -90,7 +90,7 @@ def _held(history: "History") -> dict[str, int]:
     }
 
 
-def _champion_learned_from(export: "HeldExport", root: Path) -> bool:
+def _champion_learned_from(export: HeldExport, root: Path) -> bool:
     from meterdx.runs.releases import Releases
     from meterdx.workspace import Workspace
 

@@ -6,6 +6,8 @@ python3 scripts/start.py test [options of pytest]
 
 import hashlib
 import importlib.util
+import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -14,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+VERSION = (ROOT / ".python-version").read_text().strip()
 COMMANDS = {
     "demo": (".", [VENV / "bin" / "meterdx", "demo"]),
     "test": (".[dev]", [PYTHON, "-m", "pytest"]),
@@ -26,19 +29,30 @@ def install(target: str) -> None:
     if done.exists():
         return
     print("Installing into .venv. The first time takes a few minutes.", file=sys.stderr)
-    venv.create(VENV, with_pip=True, symlinks=True)
+    outdated = not (VENV / "lib" / f"python{VERSION}").exists()
+    venv.create(VENV, with_pip=True, symlinks=True, clear=outdated)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", target]
     if subprocess.call(pip, cwd=ROOT):
         sys.exit("The installation failed; pip's message is above.")
     done.touch()
 
 
+def switch_python() -> None:
+    """`python3` may be a newer or an older one than meterdx runs on."""
+    if sys.version.startswith(f"{VERSION}."):
+        return
+    if not (python := shutil.which(f"python{VERSION}")):
+        sys.exit(
+            f"meterdx needs Python {VERSION}, and this is {sys.version.split()[0]}. "
+            f"Install it, so that python{VERSION} is on the PATH."
+        )
+    os.execv(python, [python, *sys.argv])
+
+
 def check_this_machine() -> None:
     """Before the minutes that installing takes."""
-    if not (3, 11) <= sys.version_info < (3, 14):
-        sys.exit(f"meterdx needs Python 3.11, 3.12 or 3.13, and this is {sys.version.split()[0]}.")
     if not importlib.util.find_spec("ensurepip"):
-        sys.exit("This Python cannot make a virtual environment: `apt-get install python3-venv`.")
+        sys.exit(f"This Python cannot make a virtual environment. Install python{VERSION}-venv.")
     sys.path.insert(0, str(ROOT))
     from meterdx.errors import MeterdxError
     from meterdx.system.machine import require_openmp
@@ -53,6 +67,7 @@ if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
     target, command = COMMANDS[sys.argv[1]]
+    switch_python()
     check_this_machine()
     install(target)
     sys.exit(subprocess.call([*command, *sys.argv[2:]], cwd=ROOT))

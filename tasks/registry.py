@@ -1,17 +1,15 @@
 """Makes a stage a Prefect task."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 
-T = TypeVar("T")
-
 TASKS: dict[Callable[..., Any], Task[..., Any]] = {}
 
 
-def shows(
+def shows[T](
     stage: Callable[..., T], title: str, **options: Any
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """The task does the stage, and then calls the decorated function to tell the dashboard.

@@ -100,7 +100,7 @@ def hosted(
     workspace: Workspace,
     listener: socket.socket,
     settings: Mapping[str, str | None],
-    pages: "ASGIApp | None" = None,
+    pages: ASGIApp | None = None,
 ) -> Iterator[Server]:
     """Run a server on the workspace's own Prefect database."""
     with listener, ExitStack() as stack:

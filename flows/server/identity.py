@@ -21,6 +21,6 @@ def identity(workspace: Workspace) -> str:
     with FileLock(prefect_home(workspace) / "identifying"):
         try:
             seed = read_typed(path, UUID)
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             write_json(path, seed := uuid4())
     return PREFIX + uuid5(seed, str(path.stat().st_ino)).hex[:12]

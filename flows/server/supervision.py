@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 from uuid import UUID
 
 from prefect import Flow
@@ -35,9 +35,6 @@ from meterdx.wording import notice, words
 from meterdx.workspace import Workspace
 from tasks.dashboard import TERMINAL, name_run, this_run, warn
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
 UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 # A run is on the server for a moment before its process can show that it is alive.
 START_UP = timedelta(minutes=5)
@@ -48,14 +45,14 @@ _held: dict[UUID, ExitStack] = {}
 stops: Sequence[int] = ()
 
 
-class _Flow(Flow[P, R]):
+class _Flow[**P, R](Flow[P, R]):
     def serialize_parameters(self, parameters: Any) -> dict[str, Any]:
         """For the dashboard alone. JSON cannot hold a file name that was unzipped as GBK."""
         shown = json.dumps(super().serialize_parameters(parameters), ensure_ascii=False)
         return dict(json.loads(display_name(shown)))
 
 
-def supervised_flow(work: Callable[P, R]) -> Flow[P, R]:
+def supervised_flow[**P, R](work: Callable[P, R]) -> Flow[P, R]:
     """`@flow`, for a function with the parameters `workspace` and `config`."""
 
     @functools.wraps(work)

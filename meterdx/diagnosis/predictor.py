@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,7 +18,6 @@ from meterdx.runs.run import CANDIDATE, REPLACE, Run
 from meterdx.scoring.probability import Array
 
 ENCODING_CHUNK = 100_000
-T = TypeVar("T")
 
 
 class Predictor:
@@ -49,7 +47,7 @@ class Predictor:
         empty = np.zeros((0, len(self.fault_types)))
         return {n: np.concatenate([empty, *(part[n] for part in parts)]) for n in self.models}
 
-    def _in_chunks(self, records: pl.DataFrame, work: Callable[[Encoded], T]) -> list[T]:
+    def _in_chunks[T](self, records: pl.DataFrame, work: Callable[[Encoded], T]) -> list[T]:
         parts: list[T] = []
         # NumPy and ONNX Runtime both release the interpreter, so chunks run side by side.
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:

@@ -113,7 +113,7 @@ def _text(column: pl.Series, reading: Reading) -> pl.Series:
         if column.dtype == pl.List:
             return column.cast(pl.List(pl.String)).list.join(", ")
         return column.cast(pl.String)
-    except (pl.exceptions.PolarsError, UnicodeDecodeError):
+    except pl.exceptions.PolarsError, UnicodeDecodeError:
         if column.dtype == pl.Binary:
             raise InputError("holds bytes. Name their encoding in reading.encoding.") from None
         raise InputError(f"holds {column.dtype}, and not text, numbers or dates.") from None

@@ -38,7 +38,7 @@ class Encoded:
     earlier: Array  # (rows, large keys x (types + 1)): faults confirmed before this one
     text: Array  # (rows, text columns x types): what each text says, in log odds
 
-    def __getitem__(self, rows: Array | slice) -> "Encoded":
+    def __getitem__(self, rows: Array | slice) -> Encoded:
         return Encoded(*(getattr(self, part.name)[rows] for part in fields(self)))
 
     def to_frame(self) -> pl.DataFrame:

@@ -82,23 +82,23 @@ class Lexicon:
             return cls(**stored)
 
 
-def _summed(said: "csr_array") -> "csr_array":
+def _summed(said: csr_array) -> csr_array:
     summed = said.copy()
     summed.sum_duplicates()
     return summed
 
 
-def _scaled(said: "csr_array", strength: Array, wording: Wording) -> "csr_array":
+def _scaled(said: csr_array, strength: Array, wording: Wording) -> csr_array:
     """Long and short texts at one scale. Words that tell nothing do not dilute the others."""
     size = np.sqrt(said.power(2) @ strength + wording.least_strength)
     return _with(said, said.data / np.repeat(size, np.diff(said.indptr)))
 
 
-def _with(matrix: "csr_array", values: Array) -> "csr_array":
+def _with(matrix: csr_array, values: Array) -> csr_array:
     return type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _worth_knowing(terms: Terms, said: "csr_array") -> Array:
+def _worth_knowing(terms: Terms, said: csr_array) -> Array:
     """The commonest features. A pair must come twice; a lone word lends its pieces to others."""
     texts = np.bincount(said.indices, minlength=said.shape[1])
     kept = (texts > terms.is_pair)[terms.owners]
@@ -108,7 +108,7 @@ def _worth_knowing(terms: Terms, said: "csr_array") -> Array:
 
 
 def _regress(
-    said: "csr_array", made_of: "csr_array", truth: Array, mix: Array, wording: Wording
+    said: csr_array, made_of: csr_array, truth: Array, mix: Array, wording: Wording
 ) -> tuple[Array, Array]:
     """Weights and strengths. A feature's ridge is weaker, the more its own counts favour a type."""
     rows, classes = truth.shape
@@ -119,7 +119,7 @@ def _regress(
     own = (counts + classes * usual) / (met[:, None] + classes)
     lift = np.log(own / usual)
 
-    def per_text(matrix: "csr_array", values: Array) -> np.float32:
+    def per_text(matrix: csr_array, values: Array) -> np.float32:
         total = (matrix.power(2).sum(axis=0) @ made_of @ values).mean()
         return np.float32(total / rows if total > 0 else 1)
 

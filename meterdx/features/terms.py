@@ -30,7 +30,7 @@ CHUNK_TEXTS, CHUNK_CHARACTERS = 20_000, 1_000_000
 @dataclass(frozen=True)
 class Terms:
     # (texts, distinct terms). Its entries are in reading order, and a term may come twice.
-    said: "csr_array"
+    said: csr_array
     # Per entry, the place of its first character in its text, and of the one after its last.
     start: Array
     end: Array
@@ -83,7 +83,7 @@ class Terms:
             is_pair=pair[example],
         )
 
-    def made_of(self, known: Array) -> "csr_array":
+    def made_of(self, known: Array) -> csr_array:
         """(distinct terms, known features), for the sorted hashes of the known features."""
         from scipy.sparse import csr_array
 

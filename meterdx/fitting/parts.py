@@ -24,7 +24,7 @@ class Part:
     # (rows, types): the log of each type's chance to have been confirmed by now.
     offset: Array
 
-    def __getitem__(self, rows: Array | slice) -> "Part":
+    def __getitem__(self, rows: Array | slice) -> Part:
         return Part(self.encoded[rows], self.types[rows], self.rows[rows], self.offset[rows])
 
     def save(self, folder: Path, name: PartName) -> None:

@@ -22,7 +22,7 @@ def undersample(types: Array, targets: Array, seed: int) -> Array:
     kept = {int(t): int(min(counts[t], targets[t])) for t in np.flatnonzero(counts)}
     sampler = RandomUnderSampler(sampling_strategy=kept, random_state=seed)
     sampler.fit_resample(np.zeros((len(types), 1)), types)
-    return np.sort(sampler.sample_indices_)
+    return np.sort(np.asarray(sampler.sample_indices_))
 
 
 def oversample(

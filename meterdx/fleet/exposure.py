@@ -185,7 +185,7 @@ def _entries(
     months = len(recorded) - 1
     on = np.maximum(on, recorded[0])
     month = (np.searchsorted(recorded, on, side="right") - 1).astype(np.int32)
-    widths = np.append(np.diff(recorded), 1)
+    widths = np.diff(recorded, append=recorded[-1] + 1)
     later = (on - recorded[month]) / widths[month] * meters
     shape = (len(line), (int(line.max()) + 1) * months)
 

@@ -28,7 +28,7 @@ class Arrival:
     modified_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "Arrival | None":
+    def of(cls, path: Path) -> Arrival | None:
         try:
             status = path.stat()
         except OSError:

@@ -31,7 +31,7 @@ class Receipt:
     path: str = ""
 
 
-def receipt_for(step: "Step", path: str) -> Receipt:
+def receipt_for(step: Step, path: str) -> Receipt:
     changed = "{new:,} new records, {confirmed:,} confirmed, {corrected:,} corrected."
     notes = [f"{step.name}: {changed.format(**step.counts)}"]
     if step.stale:

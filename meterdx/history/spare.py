@@ -1,16 +1,13 @@
 """Files that only save work, and are written afresh if they are lost."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from meterdx.errors import DamagedError
 from meterdx.system.storage import read_typed
 
-T = TypeVar("T")
 
-
-def read_spare(path: Path, kind: type[T]) -> T | None:
+def read_spare[T](path: Path, kind: type[T]) -> T | None:
     try:
         return read_typed(path, kind)
-    except (FileNotFoundError, DamagedError):
+    except FileNotFoundError, DamagedError:
         return None

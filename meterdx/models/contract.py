@@ -35,7 +35,7 @@ class Examples:
     # It says which types could have been confirmed by now. A model without a date may ignore it.
     offset: Floats | None = None
 
-    def __getitem__(self, rows: slice) -> "Examples":
+    def __getitem__(self, rows: slice) -> Examples:
         offset = None if self.offset is None else self.offset[rows]
         return Examples(self.x[rows], self.y[rows], self.weight[rows], offset)
 

@@ -19,7 +19,7 @@ class Design:
     numbers: Array
 
     @classmethod
-    def of(cls, cells: Array, columns: int, numbers: Array) -> "Design":
+    def of(cls, cells: Array, columns: int, numbers: Array) -> Design:
         """Each row of `cells` lists the indicator columns that are 1 in that row."""
         starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
         ones = np.ones(cells.size, np.float32)

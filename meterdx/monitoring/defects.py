@@ -151,8 +151,8 @@ def _test(family: Array, types: Array, probabilities: Array) -> _Test:
     families, classes = family.max() + 1, probabilities.shape[1]
     records = np.bincount(family, minlength=families)
     records[0] = 0
-    observed = np.bincount(family * classes + types, minlength=families * classes)
-    observed = observed.reshape(families, classes)
+    cells = np.bincount(family * classes + types, minlength=families * classes)
+    observed = cells.reshape(families, classes)
     raised = TOLERANCE * probabilities / (1 + (TOLERANCE - 1) * probabilities)
     tolerated = np.stack([np.bincount(family, column, families) for column in raised.T], axis=1)
     tested = records >= MIN_FAMILY_RECORDS

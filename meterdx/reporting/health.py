@@ -43,11 +43,11 @@ class Watch:
     def load(cls, workspace: Workspace) -> Self | None:
         try:
             return read_typed(workspace.root / WATCH, cls)
-        except (FileNotFoundError, ValueError):  # the next run writes it afresh
+        except FileNotFoundError, ValueError:  # the next run writes it afresh
             return None
 
     @classmethod
-    def of(cls, workspace: Workspace, operation: "Operation") -> Self:
+    def of(cls, workspace: Workspace, operation: Operation) -> Self:
         inbox = str((operation.inbox or workspace.inbox).absolute())
         limits = operation.stale_after_hours, operation.quiet_after_days, operation.held_after_days
         watch, before = cls(now(), inbox, *limits), cls.load(workspace)

@@ -24,7 +24,7 @@ def note_success(workspace: Workspace, stale_after_hours: float) -> None:
     write_json(workspace.root / LAST_SUCCESS, {"at": now(), "stale_after_hours": stale_after_hours})
 
 
-def status(workspace: Workspace, operation: "Operation | None" = None) -> Summary:
+def status(workspace: Workspace, operation: Operation | None = None) -> Summary:
     """By default it is judged by the limits that its last run was set up with."""
     releases, held, runs = (
         Releases.load(workspace),

@@ -50,7 +50,7 @@ def is_intact(run: Run) -> bool:
         for kind, names in TABLES.items():
             for name in names if run.find(kind) else ():
                 _open(run.folder / f"{name}.parquet")
-    except (DamagedError, OSError, pl.exceptions.PolarsError):
+    except DamagedError, OSError, pl.exceptions.PolarsError:
         return False
     return all(
         zipfile.is_zipfile(run.folder / fit / name / EVIDENCE)

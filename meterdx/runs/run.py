@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from meterdx.errors import DamagedError
 from meterdx.schema import Kinds
@@ -41,10 +41,6 @@ REPLACE = (
 
 class Result(Protocol):
     STAGE: ClassVar[str]
-
-
-R = TypeVar("R", bound=Result)
-Which = TypeVarTuple("Which")
 
 
 def now() -> str:
@@ -119,7 +115,7 @@ class Run:
         """The history's records as they were when the run began."""
         return self.folder / "records.parquet"
 
-    def table(self, name: str) -> "pl.DataFrame":
+    def table(self, name: str) -> pl.DataFrame:
         import polars as pl  # here and below, because `status` must start quickly
 
         path = self.folder / f"{name}.parquet"
@@ -133,7 +129,7 @@ class Run:
         return read_typed(self.folder / MANIFEST, Manifest, REPLACE)
 
     @functools.cached_property
-    def settings(self) -> "Settings":
+    def settings(self) -> Settings:
         from meterdx.settings import Settings
 
         return Settings.stored(self.manifest.settings)
@@ -147,17 +143,17 @@ class Run:
         names = pl.scan_parquet(self.records, glob=False).collect_schema()
         return kinds_of(names, self.settings.columns)
 
-    def get(self, kind: type[R], *which: object) -> R:
+    def get[R: Result](self, kind: type[R], *which: object) -> R:
         """A stage's result. `which` tells apart those of a stage that runs more than once."""
         return read_typed(self._path(kind, which), kind)
 
-    def find(self, kind: type[R], *which: object) -> R | None:
+    def find[R: Result](self, kind: type[R], *which: object) -> R | None:
         """As `get`, but a result that is missing or damaged is one to work out again."""
         with suppress(DamagedError):
             return self.get(kind, *which)
         return None
 
-    def keep(self, result: R, *which: object) -> R:
+    def keep[R: Result](self, result: R, *which: object) -> R:
         """Written after all that the stage wrote, a result is the proof that it finished."""
         _flush(self.folder)
         write_json(self._path(type(result), which), result)
@@ -178,7 +174,7 @@ class Run:
         return "complete" if self.complete else "failed" if self.find(Failed) else "unfinished"
 
 
-def stage(
+def stage[R: Result, *Which](
     kind: type[R],
 ) -> Callable[[Callable[[Run, *Which], R]], Callable[[Run, *Which], R]]:
     """Do a stage once for each run and each value of its other arguments."""

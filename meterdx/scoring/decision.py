@@ -42,9 +42,7 @@ class Rule:
         return float((probabilities.max(axis=1) - said).mean())
 
     @classmethod
-    def fit(
-        cls, own: Array, past: Array, types: Array, weight: Array, settings: "Diagnosis"
-    ) -> Self:
+    def fit(cls, own: Array, past: Array, types: Array, weight: Array, settings: Diagnosis) -> Self:
         """`own` are the probabilities that the rule will be served with, on recent faults. `past`
         are out-of-time ones, with their `types` and a `weight` that leans towards now."""
         classes = own.shape[1]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple
 
 from meterdx.diagnosis.queue import Diagnosed
 from meterdx.errors import MeterdxError
@@ -34,9 +33,6 @@ from meterdx.stages.train import train_here
 from meterdx.system.storage import plain
 from meterdx.workspace import FORMAT, Workspace
 
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
-
 
 class Runner:
     """Does each stage here and now. The flow's runner makes each a Prefect task instead."""
@@ -44,7 +40,7 @@ class Runner:
     def __init__(self, threads: int = 1) -> None:
         self._threads = threads
 
-    def do(self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    def do[*Arguments, T](self, stage: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return stage(*arguments)
 
     def expect(self, models: list[str]) -> None:

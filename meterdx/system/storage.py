@@ -5,14 +5,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from meterdx.errors import RESTORE, DamagedError
 
 PARTIAL = ".partial"
-T = TypeVar("T")
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def read_json(path: Path) -> Any:
         raise DamagedError(path, error) from None
 
 
-def read_typed(path: Path, kind: type[T], remedy: str = RESTORE) -> T:
+def read_typed[T](path: Path, kind: type[T], remedy: str = RESTORE) -> T:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -5,14 +5,12 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from fastapi import Request
 from starlette.types import Message
 
 from meterdx.web.site import RefusalError
 
-T = TypeVar("T")
 MEGABYTE = 1_000_000
 # A sender that goes quiet for this long gives up its place.
 SILENT_SECONDS = 30
@@ -65,5 +63,5 @@ class Desk:
         finally:
             self._present -= 1
 
-    async def do(self, work: Callable[[], T]) -> T:
+    async def do[T](self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._threads.submit(work))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
@@ -18,7 +18,6 @@ from meterdx.settings import DEFAULT_FILE, Settings, load_settings
 from meterdx.wording import Notice, notice
 from meterdx.workspace import Workspace
 
-T = TypeVar("T")
 # Tickets hold names and addresses, which a shared computer should not keep.
 HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -29,7 +28,7 @@ class RefusalError(Exception):
         self.said: Notice = notice(code, **arguments)
 
 
-class Following(Generic[T]):
+class Following[T]:
     """A value that is loaded again whenever one of some files has changed."""
 
     def __init__(self, load: Callable[[], T], paths: list[Path]) -> None:

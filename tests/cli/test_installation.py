@@ -1,4 +1,4 @@
-"""Installing, on each Python that meterdx claims and as pip does it."""
+"""Installing, on the Python that meterdx claims and as pip does it."""
 
 import ast
 import json
@@ -20,7 +20,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[2]
 RECIPE = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PROJECT, PINS = RECIPE["project"], ROOT / "constraints.txt"
-PYTHONS = [*SpecifierSet(PROJECT["requires-python"]).filter(f"3.{minor}" for minor in range(40))]
+PYTHON = (ROOT / ".python-version").read_text().strip()
 
 
 def test_whatever_is_imported_is_declared():
@@ -41,11 +41,15 @@ def test_whatever_is_imported_is_declared():
     assert imported - given - {*packages} - sys.stdlib_module_names == set()
 
 
+def test_the_package_claims_the_python_that_is_tested():
+    claimed = SpecifierSet(PROJECT["requires-python"]).filter(f"3.{minor}" for minor in range(40))
+    assert [*claimed] == [PYTHON]
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("python", PYTHONS)
-def test_the_pins_resolve_to_wheels(python):
+def test_the_pins_resolve_to_wheels():
     command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--extra", "dask"]
-    options = ["-c", PINS, "--python-version", python, "--only-binary", ":all:", "--no-header"]
+    options = ["-c", PINS, "--python-version", PYTHON, "--only-binary", ":all:", "--no-header"]
     resolved = subprocess.check_output([*command, *options], cwd=ROOT, text=True)
     assert {*re.findall(r"(?m)^\S+==\S+", resolved)} <= {*PINS.read_text().split()}
 

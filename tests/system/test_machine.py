@@ -19,16 +19,32 @@ def test_a_containers_quota_limits_the_cores():
     assert int(subprocess.check_output([*command, "-c", CORES], cwd=ROOT)) == 1
 
 
-def test_the_first_command_stops_and_names_the_package_without_libgomp(tmp_path):
-    (tmp_path / "libgomp.so.1").touch()
-    (tmp_path / "scripts").mkdir()
-    shutil.copy(ROOT / "scripts" / "start.py", tmp_path / "scripts")
-    done = subprocess.run(
-        [sys.executable, tmp_path / "scripts" / "start.py", "demo"],
-        env=os.environ | {"LD_LIBRARY_PATH": str(tmp_path), "PYTHONPATH": str(ROOT)},
+def first_command(folder, python, **env):
+    """In a checkout that asks for that Python."""
+    (folder / "scripts").mkdir(parents=True)
+    (folder / ".python-version").write_text(f"{python}\n")
+    shutil.copy(ROOT / "scripts" / "start.py", folder / "scripts")
+    return subprocess.run(
+        [sys.executable, folder / "scripts" / "start.py", "demo"],
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | env,
         capture_output=True,
         text=True,
     )
+
+
+def test_the_first_command_switches_to_the_right_python_or_names_it(tmp_path):
+    without = first_command(tmp_path / "without", "3.1", PATH=str(tmp_path))
+    assert without.returncode == 1
+    assert "python3.1 is on the PATH" in without.stderr
+    (tmp_path / "python3.1").write_text('#!/bin/sh\necho "switched for $2"')
+    (tmp_path / "python3.1").chmod(0o755)
+    assert first_command(tmp_path, "3.1", PATH=str(tmp_path)).stdout == "switched for demo\n"
+
+
+def test_the_first_command_stops_and_names_the_package_without_libgomp(tmp_path):
+    (tmp_path / "libgomp.so.1").touch()
+    python = (ROOT / ".python-version").read_text().strip()
+    done = first_command(tmp_path, python, LD_LIBRARY_PATH=str(tmp_path))
     assert done.returncode == 1
     assert "apt-get install libgomp1" in done.stderr
     assert not (tmp_path / ".venv").exists()

@@ -24,5 +24,7 @@ def export_onnx(scorer: keras.Model, folder: Path) -> None:
     inputs += [tf.TensorSpec(value.shape, name=name) for name, value in weights.items()]
     model, _ = tf2onnx.convert.from_function(tf.function(scores, autograph=False), inputs)
     del model.graph.input[1:]
-    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, weights.values(), weights))
+    model.graph.initializer.extend(
+        map(onnx.numpy_helper.from_array, weights.values(), weights, strict=True)
+    )
     onnx.save(model, folder / MODEL_FILE)

@@ -55,9 +55,11 @@ def route(primary: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]
     for _ in range(ROUNDS - 1):
         # Equation 5 adds up agreements, which is the agreement with the sum of the capsules.
         so_far += capsules
-        logits = tf.stack(list(map(agreement, by_type, tf.unstack(so_far, types))))
+        logits = tf.stack(list(map(agreement, by_type, tf.unstack(so_far, types), strict=True)))
         # Equation 2. tf.nn.softmax would transpose to the last axis and back.
         odds = tf.exp(logits - tf.reduce_max(logits, axis=0))
         couplings = tf.stop_gradient(odds * (1 / tf.reduce_sum(odds, axis=0)))
-        capsules = squash(tf.stack(list(map(weighted_sum, by_type, tf.unstack(couplings, types)))))
+        capsules = squash(
+            tf.stack(list(map(weighted_sum, by_type, tf.unstack(couplings, types), strict=True)))
+        )
     return capsules, couplings

@@ -26,7 +26,7 @@ class Sums(NamedTuple):
     error: float = 0
     hits: float = 0
 
-    def plus(self, other: Iterable[float]) -> "Sums":
+    def plus(self, other: Iterable[float]) -> Sums:
         return Sums(*(mine + float(theirs) for mine, theirs in zip(self, other, strict=True)))
 
 

@@ -8,6 +8,14 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 CORES = "from meterdx.system.machine import usable_cores; print(usable_cores())"
+# Some builds of Python bring a libgomp of their own, which LD_LIBRARY_PATH cannot hide.
+NO_LIBGOMP = """
+import sys
+def refuse(event, arguments):
+    if event == "ctypes.dlopen" and arguments[0] == "libgomp.so.1":
+        raise OSError("cannot open shared object file")
+sys.addaudithook(refuse)
+"""
 
 
 def test_a_containers_quota_limits_the_cores():
@@ -26,7 +34,7 @@ def first_command(folder, python, **env):
     shutil.copy(ROOT / "scripts" / "start.py", folder / "scripts")
     return subprocess.run(
         [sys.executable, folder / "scripts" / "start.py", "demo"],
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | env,
+        env=os.environ | env,
         capture_output=True,
         text=True,
     )
@@ -42,9 +50,9 @@ def test_the_first_command_switches_to_the_right_python_or_names_it(tmp_path):
 
 
 def test_the_first_command_stops_and_names_the_package_without_libgomp(tmp_path):
-    (tmp_path / "libgomp.so.1").touch()
+    (tmp_path / "sitecustomize.py").write_text(NO_LIBGOMP)
     python = (ROOT / ".python-version").read_text().strip()
-    done = first_command(tmp_path, python, LD_LIBRARY_PATH=str(tmp_path))
+    done = first_command(tmp_path, python, PYTHONPATH=f"{ROOT}:{tmp_path}")
     assert done.returncode == 1
     assert "apt-get install libgomp1" in done.stderr
     assert not (tmp_path / ".venv").exists()

@@ -1,5 +1,8 @@
 """Fault diagnosis for smart meters: `train(export)`, and then `load().diagnose(tickets)`."""
 
+# So that `inspect.signature(load)` does not look for `Champion`.
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
